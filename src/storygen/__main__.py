@@ -1,0 +1,3 @@
+from storygen.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""The models that write and judge: served over HTTP, or embedded in this process."""

@@ -1,0 +1,36 @@
+"""What every backend offers."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from storygen.recipe.task import Task
+
+
+class Tokens(NamedTuple):
+    prompt: int = 0
+    # Reasoning included.
+    completion: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """A story, scores, or the reason why the model's answer is unusable, such as `truncated`."""
+
+    text: str | None = None
+    scores: dict[str, float] | None = None
+    error: str | None = None
+    detail: str | None = None
+    tokens: Tokens = Tokens()
+
+
+class Backend(Protocol):
+    # How many tasks may be awaited at once.
+    slots: int
+
+    async def open(self) -> None:
+        """Check the server or load the model."""
+
+    async def answer(self, task: Task) -> Reply:
+        """Raises StorygenError only for a fault that is not the task's, which must stop the job."""
+
+    async def close(self) -> None: ...

@@ -1,0 +1,54 @@
+"""The `storygen` program."""
+
+import logging
+import os
+import sys
+from importlib import import_module
+
+import typer
+
+from storygen.cli.output import plain
+from storygen.errors import StorygenError
+
+# Each module lists its commands in COMMANDS.
+_PANELS = {
+    "generating": "Generate",
+    "inspecting": "Inspect",
+    "calibrating": "Inspect",
+    "publishing": "Audit and publish",
+    "training": "Train",
+    "embedding": "Use a model",
+}
+
+app = typer.Typer(
+    help="Make judged training data for narrative similarity, and train embedding models on it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for _module, _panel in _PANELS.items():
+    if os.path.exists(os.path.join(os.path.dirname(__file__), _module + ".py")):
+        for _command in import_module(f"storygen.cli.{_module}").COMMANDS:
+            app.command(rich_help_panel=_panel)(_command)
+
+
+class _StderrHandler(logging.Handler):
+    """Looks up stderr for each record, because progress bars redirect it while they are drawn."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + plain(record.getMessage()), file=sys.stderr, flush=True)
+
+
+def main() -> None:
+    logger = logging.getLogger("storygen")
+    logger.handlers = [_StderrHandler()]
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        app(prog_name="storygen")
+    except StorygenError as error:
+        sys.exit(f"Error: {plain(str(error))}")
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"Error: {where}{error.strerror or error}. Check the path, its permissions and the free space.")

@@ -1,0 +1,1 @@
+"""Five-tuples as files: shards, readers, audits and the Hub."""

@@ -1,0 +1,1 @@
+"""Story vectors: heads, encoding, evaluation and search."""

@@ -1,0 +1,26 @@
+"""The one error that users see."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from importlib.util import find_spec
+
+
+class StorygenError(Exception):
+    """A problem that the user can mend. The message gives its cause and its remedy."""
+
+
+def suggest(wrong: str, known: Iterable[str]) -> str:
+    """A remedy for a name that is not among the known ones."""
+    names = list(known)
+    close = get_close_matches(wrong, names, n=1)
+    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(names)}."
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Stop with the install command unless the modules of an optional extra are present."""
+    missing = [module for module in modules if find_spec(module) is None]
+    if missing:
+        raise StorygenError(
+            f"This needs {', '.join(missing)}, from storygen's '{extra}' extra. "
+            f"In a clone of storygen, run: pip install '.[{extra}]'"
+        )

@@ -1,0 +1,1 @@
+"""What shapes the data: settings, vocabulary, sampler and prompts."""

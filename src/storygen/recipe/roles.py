@@ -1,0 +1,29 @@
+"""The fixed names of a five-tuple: its roles, config fields and scores."""
+
+from typing import NamedTuple
+
+ASPECTS = ("theme", "course", "outcome")
+STYLES = ("setting", "narration", "syntax", "length")
+FIELDS = ASPECTS + STYLES
+
+# Each negative's role, and the one aspect that it changes.
+PIVOTS = {f"negative_{aspect}": aspect for aspect in ASPECTS}
+ROLES = ("anchor", "positive", *PIVOTS)
+
+STORY_SCORES = ("coherence", *ASPECTS)
+PIVOT_SCORES = ("pivot_strength", "preservation", "similarity", "pivot_quality")
+
+# The scores that each judging step gives. `negative` is the other two in one request.
+STEP_SCORES = {"story": STORY_SCORES, "pivot": PIVOT_SCORES, "negative": STORY_SCORES + PIVOT_SCORES}
+
+
+class Config(NamedTuple):
+    """The option ids that one story is written to."""
+
+    theme: str
+    course: str
+    outcome: str
+    setting: str
+    narration: str
+    syntax: str
+    length: str

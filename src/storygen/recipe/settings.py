@@ -1,0 +1,171 @@
+"""What a pipeline file may say.
+
+A run's fingerprints cover the values that differ from the defaults here, so that a new setting leaves stored runs
+as they are. For the same reason a released default must never change: change the pipeline files instead.
+"""
+
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, JsonValue, model_validator
+
+from storygen.recipe.embedded_settings import EmbeddedJudgeSettings, EmbeddedWriterSettings
+from storygen.recipe.strict import Strict
+
+Score = Annotated[float, Field(ge=1, le=5)]
+
+
+def _check_url(url: str) -> str:
+    example = "such as http://127.0.0.1:8000/v1"
+    try:
+        parts = urlsplit(url.strip())
+        parts.port  # noqa: B018 (raises on a port that is no number)
+    except ValueError:
+        raise ValueError(f"is not a URL. Give one {example}") from None
+    if parts.username or parts.password or parts.query or parts.fragment:
+        raise ValueError("holds a login or a query, and URLs are stored with the run. Put the key in OPENAI_API_KEY.")
+    if parts.scheme not in ("http", "https") or not parts.hostname or not parts.path.rstrip("/").endswith("/v1"):
+        raise ValueError(f"'{url}' is not an http(s) URL that ends in /v1. Give one {example}")
+    return url.strip().rstrip("/")
+
+
+class Sampling(Strict):
+    """What is left out is the model's or the server's own default."""
+
+    temperature: float | None = Field(None, ge=0, le=2)
+    top_p: float | None = Field(None, gt=0, le=1)
+    top_k: int | None = Field(None, ge=0)
+    min_p: float | None = Field(None, ge=0, le=1)
+    presence_penalty: float | None = Field(None, ge=-2, le=2)
+    repetition_penalty: float | None = Field(None, gt=0)
+    reasoning_effort: Literal["low", "medium", "high"] | None = None
+    thinking_token_budget: int | None = Field(None, gt=0)
+
+
+class ModelSettings(Strict):
+    model: str = Field(min_length=1)
+    sampling: Sampling = Sampling()
+    extra_body: dict[str, JsonValue] = Field(default_factory=dict)
+    # From here on, nothing shapes the data.
+    urls: list[Annotated[str, AfterValidator(_check_url)]] = Field(default_factory=list)
+    api_key_env: str = Field("OPENAI_API_KEY", pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+    concurrency: int = Field(256, gt=0, le=16384)
+    max_tokens: int = Field(4096, gt=0)
+    timeout: float = Field(1800, gt=0)
+    thinks: bool = False
+    serve: str = ""
+
+
+class WriterPrompts(Strict):
+    story: str = "story.jinja"
+    pivot_edit: str = "pivot_edit.jinja"
+
+
+class JudgePrompts(Strict):
+    story: str = "story_judge.jinja"
+    pivot: str = "pivot_judge.jinja"
+    # With this prompt a negative is judged in one request instead of two.
+    negative: str | None = None
+
+
+class WriterSettings(ModelSettings):
+    backend: Literal["served", "embedded"] = "served"
+    prompts: WriterPrompts = WriterPrompts()
+    embedded: EmbeddedWriterSettings = EmbeddedWriterSettings()
+
+
+class JudgeSettings(ModelSettings):
+    backend: Literal["served", "embedded"] = "served"
+    prompts: JudgePrompts = JudgePrompts()
+    embedded: EmbeddedJudgeSettings = EmbeddedJudgeSettings()
+
+
+class VocabFiles(Strict):
+    theme: str = "theme.yaml"
+    course: str = "course.yaml"
+    outcome: str = "outcome.yaml"
+    setting: str = "setting.yaml"
+    narration: str = "narration.yaml"
+    syntax: str = "syntax.yaml"
+    length: str = "length.yaml"
+
+
+class SamplerSettings(Strict):
+    anchor_length: str = "short"
+    positive_lengths: dict[str, Annotated[float, Field(ge=0)]] = Field(
+        default_factory=lambda: {"short": 0.6, "medium": 0.2, "long": 0.2}
+    )
+    # Lists of plain phrases by name, such as {name: names.yaml}. A prompt gets one of each as `hints.name`.
+    hints: dict[str, str] = Field(default_factory=dict)
+    # A negative draws another option for its aspect after this many failed drafts.
+    redraw_after: int | None = Field(None, gt=0)
+
+    @model_validator(mode="after")
+    def _some_weight(self) -> Self:
+        if not any(self.positive_lengths.values()):
+            raise ValueError("positive_lengths has no weight above 0. Give one length a weight.")
+        return self
+
+
+class Thresholds(Strict):
+    """A story fails with a score at or below its threshold; null lets every score pass."""
+
+    coherence: Score | None = 2
+    theme: Score | None = 2
+    course: Score | None = 2
+    outcome: Score | None = 2
+    pivot_strength: Score | None = 2
+    preservation: Score | None = 2
+    similarity: Score | None = 2
+    pivot_quality: Score | None = 2
+
+
+class Gates(Strict):
+    """What a story must pass. Verdicts are derived from stored texts and scores, so these change freely."""
+
+    thresholds: Thresholds = Thresholds()
+    length: bool = False
+    option_names: bool = False
+    # The share of word triples that a story may have in common with its anchor.
+    max_anchor_overlap: float | None = Field(None, gt=0, le=1)
+
+
+class Retries(Strict):
+    # Requests for one step, while the replies are unusable.
+    attempts: int = Field(4, gt=0, le=100)
+    # Drafts of one story, while they fail a gate. With 1, a failed story rejects its tuple.
+    drafts: int = Field(1, gt=0, le=100)
+    # Drafts written at once, which fills an embedded writer's batches.
+    drafts_at_once: int = Field(1, gt=0, le=100)
+    # Write a story as soon as all that it needs has passed, and judge a tuple's stories side by side.
+    eager: bool = False
+
+
+class Limits(Strict):
+    outage_seconds: float = Field(900, ge=0)
+    # A job stops when more than this share of `trial` requests or tuples in a row fail; 1 never stops.
+    max_failure_rate: float = Field(0.95, gt=0, le=1)
+    trial: int = Field(64, gt=0)
+
+
+class Serving(Strict):
+    """How `--serve` runs the `serve` commands."""
+
+    # Whether writer and judge take turns; by default they do unless there are two GPUs or more.
+    swap: bool | None = None
+    gpus_per_server: int = Field(1, gt=0)
+    startup_seconds: float = Field(3600, gt=0)
+    restarts: int = Field(5, ge=0)
+
+
+class Pipeline(Strict):
+    name: str = "custom"
+    seed: int = 0
+    vocab: VocabFiles = VocabFiles()
+    sampler: SamplerSettings = SamplerSettings()
+    writer: WriterSettings
+    judge: JudgeSettings
+    gates: Gates = Gates()
+    retries: Retries = Retries()
+    limits: Limits = Limits()
+    serving: Serving = Serving()

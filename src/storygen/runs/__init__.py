@@ -1,0 +1,1 @@
+"""Whole jobs on a run directory: generating, estimating, calibrating, spreading over a cluster."""

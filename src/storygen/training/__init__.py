@@ -1,0 +1,1 @@
+"""From five-tuples to a model with one head per aspect."""
