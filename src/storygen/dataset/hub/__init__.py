@@ -1,0 +1,1 @@
+"""The Hugging Face Hub: what goes there, sending it, and reading it back."""

@@ -1,0 +1,119 @@
+"""Five-tuples from any source, checked and in one shape."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from storygen.dataset.schema import score_names
+from storygen.dataset.sources import Source, tuple_files
+from storygen.dataset.tables.any_file import read_records
+from storygen.dataset.tables.record import AMBIGUOUS, Record, column_key, is_missing, shown
+from storygen.errors import StorygenError
+from storygen.recipe.roles import FIELDS, ROLES
+from storygen.recipe.vocabulary import option_id
+
+_option_id = lru_cache(maxsize=4096)(option_id)
+
+
+def read_tuples(source: Source = None) -> Iterator[dict[str, Any]]:
+    """Stream rows in the dataset's columns from a run, files, a folder, a Hub dataset, or the sample data.
+
+    `configs`, `scores` and `attempts` are None where a file has none. Ids are unique only within a run; a row
+    without one gets its place in the file, from 0.
+    """
+    files = tuple_files(source)
+    found = False
+    for path in files:
+        for place, record in enumerate(read_records(path, ROLES)):
+            found = True
+            yield _row(record, place)
+    if not found:
+        raise StorygenError(f"{files[0]}: holds no tuples. Check that it is the right file, or finish the run.")
+
+
+def _row(record: Record, place: int) -> dict[str, Any]:
+    if absent := [role for role in ROLES if role not in record.cells]:
+        raise StorygenError(
+            f"{record.where}: has no '{absent[0]}', only {record.names()}. A five-tuple needs {', '.join(ROLES)}."
+        )
+    stories = {role: record.story(role) for role in ROLES}
+    given_id = record.get("id")
+    return {
+        "id": place if is_missing(given_id) else _whole(given_id, f"{record.where}: id", 63),
+        **stories,
+        "configs": _configs(record),
+        "scores": _scores(record),
+        "attempts": _counts(record, "attempts"),
+        "words": _counts(record, "words") or {role: len(story.split()) for role, story in stories.items()},
+    }
+
+
+def _mapping(value: Any, where: str) -> dict[str, Any]:
+    if is_missing(value):
+        return {}
+    if isinstance(value, str):
+        # A table holds nested values as JSON.
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError):
+            raise StorygenError(f"{where} is {shown(value)}, not JSON. Save the tuples as JSONL or Parquet.") from None
+    if not isinstance(value, dict):
+        raise StorygenError(f"{where} is {shown(value)}, not a mapping. Mend it, or leave it out.")
+    if AMBIGUOUS in value.values():
+        raise StorygenError(f"{where} has a key twice. Remove one.")
+    return {column_key(name): item for name, item in value.items()}
+
+
+def _configs(record: Record) -> dict[str, dict[str, str]] | None:
+    given = _mapping(record.get("configs"), f"{record.where}: configs")
+    if not any(given.values()):
+        return None
+    configs: dict[str, dict[str, str]] = {}
+    for role in ROLES:
+        config = _mapping(given.get(role), f"{record.where}: configs.{role}")
+        configs[role] = {}
+        for field in FIELDS:
+            option = config.get(field)
+            if not isinstance(option, str) or len(option) > 200 or not _option_id(option):
+                raise StorygenError(
+                    f"{record.where}: configs.{role}.{field} is {shown(option)}. Give an option's id, such as "
+                    "fate_vs_free_will, or leave configs out."
+                )
+            configs[role][field] = _option_id(option)
+    return configs
+
+
+def _scores(record: Record) -> dict[str, dict[str, float | None]] | None:
+    given = _mapping(record.get("scores"), f"{record.where}: scores")
+    scores: dict[str, dict[str, float | None]] = {}
+    for role in ROLES:
+        own = _mapping(given.get(role), f"{record.where}: scores.{role}")
+        scores[role] = {name: _score(own.get(name), record, role, name) for name in score_names(role)}
+    return scores if any(any(own.values()) for own in scores.values()) else None
+
+
+def _score(value: Any, record: Record, role: str, name: str) -> float | None:
+    if is_missing(value):
+        return None
+    if isinstance(value, str) and re.fullmatch(r"\s*\d(\.\d+)?\s*", value):
+        value = float(value)
+    if type(value) not in (int, float) or not 1 <= value <= 5:
+        raise StorygenError(f"{record.where}: scores.{role}.{name} is {shown(value)}. Give a number from 1 to 5.")
+    return float(value)
+
+
+def _counts(record: Record, column: str) -> dict[str, int] | None:
+    given = _mapping(record.get(column), f"{record.where}: {column}")
+    if any(is_missing(given.get(role)) for role in ROLES):
+        return None
+    return {role: _whole(given[role], f"{record.where}: {column}.{role}", 31) for role in ROLES}
+
+
+def _whole(value: Any, where: str, bits: int) -> int:
+    if type(value) is not int and (digits := re.fullmatch(r"\s*(\d{1,19})(\.0*)?\s*", str(value))):
+        value = int(digits[1])
+    if type(value) is not int or not 0 <= value < 2**bits:
+        raise StorygenError(f"{where} is {shown(value)}. Give a whole number from 0, or leave the column out.")
+    return value

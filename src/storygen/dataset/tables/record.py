@@ -1,0 +1,94 @@
+"""One row of any file, and the reading of its cells."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from storygen.errors import StorygenError
+
+MAX_STORY_CHARACTERS = 1_000_000
+
+_BROKEN = re.compile(r"[\x00\ud800-\udfff]")
+# What spreadsheets and data frames write where a value is missing.
+_PLACEHOLDERS = {"", "-", "?", "na", "n/a", "nan", "none", "null", "<na>", "\\n"}
+_PLACEHOLDERS |= {"#n/a", "#name?", "#ref!", "#value!", "#div/0!", "#num!", "#null!", "#error!"}
+# The last pairs are how German, French, Spanish, Italian, Portuguese, Dutch and Czech spreadsheets save truth values.
+_TRUE = {"true", "t", "yes", "y", "1", "wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar", "pravda"}
+_FALSE = {"false", "f", "no", "n", "0", "falsch", "faux", "falso", "onwaar", "nepravda"}
+
+
+@lru_cache(maxsize=4096)
+def column_key(name: str) -> str:
+    """`Anchor Text`, `anchor-text` and `anchorText` all give `anchor_text`."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", name))
+    return re.sub(r"[\W_]+", "_", words.lower()).strip("_")
+
+
+def shown(value: Any) -> str:
+    """A value, short enough for a message."""
+    text = repr(value)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def is_missing(value: Any) -> bool:
+    if isinstance(value, str):
+        return len(value) < 200 and value.strip().strip("\u200b\ufeff").lower() in _PLACEHOLDERS
+    return value is None or value != value
+
+
+class Record(NamedTuple):
+    # Such as `stories.csv, row 4`.
+    where: str
+    # By column key. A name that stands twice has the value `AMBIGUOUS`, which is an error only if it is read.
+    cells: dict[str, Any]
+
+    def get(self, column: str) -> Any:
+        value = self.cells.get(column)
+        if value is AMBIGUOUS:
+            raise StorygenError(f"{self.where}: two columns are named '{column}'. Rename or remove one.")
+        return value
+
+    def story(self, column: str) -> str:
+        if column not in self.cells:
+            raise StorygenError(f"{self.where}: has no '{column}', only {self.names()}. Add it, or remove the row.")
+        return story_text(self.get(column), f"{self.where}: '{column}'")
+
+    def truth(self, column: str) -> bool:
+        value = self.get(column)
+        word = re.sub(r"[.,]0+$", "", str(value).strip().lower())
+        if word in _TRUE or word in _FALSE:
+            return word in _TRUE
+        problem = "is empty" if is_missing(value) else f"is {shown(value)}"
+        raise StorygenError(f"{self.where}: '{column}' {problem}. Write true or false.")
+
+    def names(self) -> str:
+        return ", ".join(shown(name) for name in list(self.cells)[:15]) or "an empty row"
+
+
+AMBIGUOUS = object()
+
+
+def make_record(where: str, pairs: Iterable[tuple[str, Any]]) -> Record:
+    cells: dict[str, Any] = {}
+    for name, value in pairs:
+        if key := column_key(name):
+            cells[key] = AMBIGUOUS if key in cells else value
+    return Record(where, cells)
+
+
+def story_text(value: Any, where: str) -> str:
+    """The same text whichever program saved it."""
+    if is_missing(value):
+        held = f" (it holds {shown(value)})" if isinstance(value, str) and value.strip() else ""
+        raise StorygenError(f"{where} is empty{held}. Fill in the story or remove it: results go by order.")
+    if not isinstance(value, str):
+        raise StorygenError(f"{where} is {shown(value)}, not text. Put the story there as one string.")
+    if len(value) > MAX_STORY_CHARACTERS:
+        raise StorygenError(f"{where} is over the limit of {MAX_STORY_CHARACTERS:,} characters. Use a summary.")
+    if "\0" in value or (not value.isascii() and _BROKEN.search(value)):
+        raise StorygenError(f"{where} holds a null or half a Unicode character. Remove it, and save as UTF-8.")
+    if "\r" in value:
+        value = re.sub(r"\r+\n?", "\n", value)
+    return unicodedata.normalize("NFC", value.strip().lstrip("\ufeff"))
