@@ -12,6 +12,9 @@ class Tokens(NamedTuple):
     completion: int = 0
 
 
+NO_TOKENS = Tokens()
+
+
 @dataclass(frozen=True, slots=True)
 class Reply:
     """A story, scores, or the reason why the model's answer is unusable, such as `truncated`."""
@@ -20,7 +23,7 @@ class Reply:
     scores: dict[str, float] | None = None
     error: str | None = None
     detail: str | None = None
-    tokens: Tokens = Tokens()
+    tokens: Tokens = NO_TOKENS
 
 
 class Backend(Protocol):

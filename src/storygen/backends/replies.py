@@ -18,10 +18,11 @@ _MARKER = re.compile(r"<\|[\w:-]{1,30}\|>|</?(?:think|s|story|start_of_turn|end_
 _WRAPPED = re.compile(r"<story>(.*)</story>", re.S)
 # A first-person story may well open with "I can't", so the refusal must be about the request.
 _REFUSAL = re.compile(
-    r"(?:(?:i['\u2019]m|i am) (?:\w+ )?(?:sorry|afraid)|sorry|i apologi[sz]e|unfortunately|as an ai[^,.]*)?[,.]? ?(?:but )?"
-    r"i(?: can(?:no|['\u2019])t| won['\u2019]t| will not|(?:['\u2019]m| am) (?:not able|unable) to) "
+    r"(?:(?:i['\u2019]m|i am) (?:\w+ )?(?:sorry|afraid)|sorry|i apologi[sz]e|unfortunately|as an ai[^,.]*)?"
+    r"[,.]? ?(?:but )?i(?: can(?:no|['\u2019])t| won['\u2019]t| will not|(?:['\u2019]m| am) (?:not able|unable) to) "
     r"(?:(?:help|assist)(?: you)? with (?:that|this)|comply|fulfil+ (?:that|this|your)|continue with (?:that|this)"
-    r"|(?:help |assist with )?(?:write|create|generate|produce|provide)\b[^.]{0,40}\b(?:story|content|request|that|this))",
+    r"|(?:help |assist with )?(?:write|create|generate|produce|provide)\b"
+    r"[^.]{0,40}\b(?:story|content|request|that|this))",
     re.I,
 )
 

@@ -23,7 +23,7 @@ def find_pipeline(pipeline: str | Path) -> Path:
 def find_named_file(pipeline_file: Path, folder: str, name: str, field: str) -> Path:
     """A vocabulary, prompt or training file: the user's own next to the pipeline, else the bundled one."""
     home = pipeline_file.absolute().parent
-    places = [home / folder, home.parent / folder, home, bundled(folder)]
+    places = [home / folder, home.parent / folder, home, Path(), bundled(folder)]
     for place in places:
         if (place / name).is_file():
             return place / name
@@ -63,3 +63,9 @@ def with_overrides(data: Mapping[str, Any], overrides: Mapping[str, Any]) -> dic
                 raise StorygenError(f"--set {key}: '{name}' has no keys of its own. Set '{name}' as a whole.")
         section[last] = value
     return result
+
+
+def value_at(data: Any, dotted_key: str) -> Any:
+    for name in dotted_key.split("."):
+        data = data.get(name) if isinstance(data, dict) else None
+    return data

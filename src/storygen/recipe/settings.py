@@ -143,9 +143,10 @@ class Retries(Strict):
 
 class Limits(Strict):
     outage_seconds: float = Field(900, ge=0)
-    # A job stops when more than this share of `trial` requests or tuples in a row fail; 1 never stops.
-    max_failure_rate: float = Field(0.95, gt=0, le=1)
-    trial: int = Field(64, gt=0)
+    # A job stops when more than this share fails, of `trial` tuples in a row or a quarter as many steps.
+    # With 1 it never stops.
+    max_failure_rate: float = Field(0.98, gt=0, le=1)
+    trial: int = Field(200, gt=0)
 
 
 class Serving(Strict):

@@ -1,0 +1,44 @@
+# The dataset of Mitka and Helcl (2026), https://aclanthology.org/2026.semeval-1.274/.
+# The paper gives no prompts or decoding settings: the prompts are ours, and the settings are the model makers'.
+name: paper
+seed: 0
+
+sampler:
+  anchor_length: short
+  positive_lengths: {short: 0.6, medium: 0.2, long: 0.2}
+
+writer:
+  model: openai/gpt-oss-120b
+  urls: [http://127.0.0.1:8000/v1]
+  concurrency: 256          # requests in flight at each server
+  max_tokens: 4096          # reasoning and story together
+  sampling: {temperature: 1.0, top_p: 1.0, reasoning_effort: medium}
+  prompts: {story: story.jinja, pivot_edit: pivot_edit.jinja}
+  serve: >-
+    vllm serve {model} --host {host} --port {port}
+    --max-model-len 8192 --max-num-seqs 128 --max-num-batched-tokens 2048
+
+judge:
+  model: Qwen/Qwen3-30B-A3B-Thinking-2507-FP8
+  urls: [http://127.0.0.1:8001/v1]
+  concurrency: 256
+  max_tokens: 8192
+  thinks: true              # warn if it answers without reasoning
+  sampling: {temperature: 0.6, top_p: 0.95, top_k: 20, min_p: 0}
+  prompts: {story: story_judge.jinja, pivot: pivot_judge.jinja}
+  serve: >-
+    vllm serve {model} --host {host} --port {port}
+    --max-model-len 16384 --reasoning-parser qwen3
+    --structured-outputs-config '{"backend":"xgrammar","disable_any_whitespace":true}'
+
+gates:
+  # A score at or below its threshold fails the story.
+  thresholds:
+    {coherence: 2, theme: 2, course: 2, outcome: 2, pivot_strength: 2, preservation: 2, similarity: 2, pivot_quality: 2}
+  length: false
+
+retries:
+  attempts: 4               # requests for one step, while the replies are unusable
+  drafts: 1                 # a failed story drops its tuple
+
+training: paper.yaml

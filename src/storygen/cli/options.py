@@ -1,0 +1,76 @@
+"""The options that every run command takes."""
+
+import functools
+import inspect
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from storygen.errors import StorygenError
+
+if TYPE_CHECKING:
+    from storygen.runs.run import Run
+
+Directory = Annotated[Path, Option("--dir", help="The run's directory.")]
+Pipeline = Annotated[
+    str | None,
+    Option(metavar="NAME|FILE", help="paper, efficient, local or a file. Default: the run's own, else paper."),
+]
+Seed = Annotated[int | None, Option(help="Decides every config.")]
+Assignments = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any other setting, by dotted key. Repeatable.")
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+DEFAULT_DIRECTORY = Path("data/run")
+
+
+def open_run(
+    directory: Directory = DEFAULT_DIRECTORY,
+    pipeline: Pipeline = None,
+    seed: Seed = None,
+    shard: Annotated[str, Option(metavar="K/N", help="Take the Kth of N shares of the work, K from 0.")] = "0/1",
+    writer_url: Annotated[list[str] | None, Option(metavar="URL", help="Ends in /v1. Repeat for replicas.")] = None,
+    judge_url: Annotated[list[str] | None, Option(metavar="URL", help="Ends in /v1. Repeat for replicas.")] = None,
+    writer_model: Annotated[str | None, Option(help="The model that writes.")] = None,
+    judge_model: Annotated[str | None, Option(help="The model that judges.")] = None,
+    concurrency: Annotated[int | None, Option(help="Requests in flight at each server.")] = None,
+    serve: Annotated[bool, Option("--serve", help="Start the server of each model that is given no URL.")] = False,
+    assignments: Assignments = None,
+) -> "Run":
+    from storygen.recipe.pipeline_files import parse_overrides
+    from storygen.runs.run import Run
+
+    share = re.fullmatch(r"(\d{1,9})/(\d{1,9})", shard.strip())
+    if not share:
+        raise StorygenError(f"--shard {shard}: write it as K/N with K counted from 0, such as 0/4.")
+    return Run(
+        directory,
+        pipeline=pipeline,
+        seed=seed,
+        writer_url=writer_url,
+        judge_url=judge_url,
+        writer_model=writer_model,
+        judge_model=judge_model,
+        concurrency=concurrency,
+        settings=parse_overrides(assignments or []),
+        shard=(int(share[1]), int(share[2])),
+        serve=serve,
+    )
+
+
+def with_run_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `open_run`, in place of its first argument, the Run."""
+    own = list(inspect.signature(command).parameters.values())[1:]
+    shared = inspect.signature(open_run).parameters
+
+    @functools.wraps(command)
+    def wrapper(**given: Any) -> None:
+        command(open_run(**{name: given.pop(name) for name in shared}), **given)
+
+    parameters = [*own, *shared.values()]
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper

@@ -1,0 +1,194 @@
+"""A run directory and the recipe that it remembers."""
+
+import json
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from storygen.errors import StorygenError
+from storygen.files import write_text
+from storygen.generate.journal import Block, stored_blocks
+from storygen.generate.locks import Lock
+from storygen.generate.planner import Planner
+from storygen.recipe.fingerprint import differences, shape
+from storygen.recipe.pipeline_files import find_pipeline, read_pipeline, value_at
+from storygen.recipe.recipe import SIDES, Recipe, load_recipe
+from storygen.recipe.snapshot import save_recipe
+
+RUN_FORMAT = 1
+# What storygen itself puts in a run before its first record.
+_OWN_ENTRIES = {"recipe", "run.json", "locks", "logs", "cache"}
+
+
+class Target(NamedTuple):
+    """What the run was last asked for: `n` anchors, or a number of accepted `tuples`."""
+
+    n: int = 0
+    tuples: int = 0
+    command: str = "anchors"
+
+
+class RunStore:
+    def __init__(self, directory: Path, recipe: Recipe, origin: dict[str, Any]) -> None:
+        self.directory = directory
+        self.journal = directory / "journal"
+        self.recipe = recipe
+        # The pipeline file's own values, and the overrides given since.
+        self._origin = origin
+
+    @staticmethod
+    def exists(directory: str | Path) -> bool:
+        return Path(directory, "run.json").is_file()
+
+    @classmethod
+    def require(cls, directory: str | Path) -> None:
+        if not cls.exists(directory):
+            raise StorygenError(
+                f"{directory}: is not a run (it has no run.json). "
+                "Check --dir, or start a run with `storygen anchors --n N` or `storygen run --n N`."
+            )
+
+    @classmethod
+    def open(cls, directory: str | Path) -> "RunStore":
+        """An existing run, as it is."""
+        cls.require(directory)
+        return cls.prepare(directory)
+
+    @classmethod
+    def prepare(
+        cls,
+        directory: str | Path,
+        pipeline: str | Path | None = None,
+        overrides: Mapping[str, Any] | None = None,
+        redo: bool = False,
+    ) -> "RunStore":
+        """A new or existing run under the recipe asked for, if that fits its data. Nothing is written yet."""
+        directory, overrides = Path(directory), dict(overrides or {})
+        _refuse_foreign(directory)
+        header = _read_header(directory)
+        if header and pipeline is None:
+            if not (directory / "recipe/pipeline.yaml").is_file():
+                raise StorygenError(f"{directory}: has lost recipe/pipeline.yaml. Name its recipe with --pipeline.")
+            origin = header["origin"] | {"overrides": _merged(header["origin"]["overrides"], overrides)}
+            recipe = load_recipe(directory / "recipe/pipeline.yaml", overrides)
+        else:
+            path = find_pipeline("paper" if pipeline is None else pipeline)
+            values = read_pipeline(path)
+            values.pop("training", None)
+            overrides = _merged(_still_standing(header["origin"], values) if header else {}, overrides)
+            origin, recipe = {"file": values, "overrides": overrides}, load_recipe(path, overrides)
+        store = cls(directory, recipe, origin)
+        store._refuse_changes(header, redo)
+        return store
+
+    @cached_property
+    def planner(self) -> Planner:
+        return Planner(self.recipe)
+
+    def blocks(self) -> list[int]:
+        return stored_blocks(self.journal)
+
+    def block(self, number: int) -> Block:
+        return Block(self.journal, number)
+
+    def extent(self) -> int:
+        """One more than the highest id that has a record."""
+        last_ids = (max(self.block(number).histories, default=-1) for number in reversed(self.blocks()))
+        return next((last for last in last_ids if last >= 0), -1) + 1
+
+    def lock(self, name: str) -> Lock:
+        return Lock(self.directory / "locks" / name)
+
+    @property
+    def target(self) -> Target:
+        try:
+            return Target(**json.loads((self.directory / "target.json").read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return Target()
+
+    def set_target(self, target: Target) -> None:
+        if target != self.target:
+            write_text(self.directory / "target.json", json.dumps(target._asdict()) + "\n")
+
+    def save(self, redo: bool = False) -> None:
+        """Make this recipe the run's own."""
+        header = {
+            "format": RUN_FORMAT,
+            "fingerprint": self.planner.fingerprints.recipe,
+            "shape": {side: shape(self.recipe, side) for side in SIDES},
+            "origin": self._origin,
+        }
+        with self.lock("recipe"):
+            # Another job may have started the run meanwhile.
+            stored = _read_header(self.directory)
+            self._refuse_changes(stored, redo)
+            save_recipe(self.recipe, self.directory / "recipe")
+            if header != stored:
+                write_text(self.directory / "run.json", json.dumps(header, indent=1, default=str) + "\n")
+
+    def is_saved(self) -> bool:
+        """Whether the run's recipe gives the same dataset as this one."""
+        header = _read_header(self.directory)
+        return header is not None and header["fingerprint"] == self.planner.fingerprints.recipe
+
+    def _refuse_changes(self, header: dict[str, Any] | None, redo: bool) -> None:
+        """A setting is fixed once it has shaped an answer, so a mistyped model can still be put right."""
+        if header is None:
+            return
+        writer, judge = (differences(header["shape"][side], shape(self.recipe, side)) for side in SIDES)
+        if writer and self._has_answers(b'"text":'):
+            raise StorygenError(
+                f"{self.directory}: its stories were written under another recipe. Changed: {'; '.join(writer)}.\n"
+                "Undo the change to go on with this run, or start a new one with another --dir."
+            )
+        if judge and not redo and self._has_answers(b'"scores":'):
+            raise StorygenError(
+                f"{self.directory}: its stories were scored by another judge. Changed: {'; '.join(judge)}.\n"
+                "Undo the change, or run `storygen judge --redo` with it, which keeps every story and scores it again."
+            )
+
+    def _has_answers(self, field: bytes) -> bool:
+        # Quotes inside stories are escaped, so only a record's own key can match.
+        return any(b"," + field in path.read_bytes() for path in self.journal.glob("*/*.jsonl"))
+
+
+def _read_header(directory: Path) -> dict[str, Any] | None:
+    path = directory / "run.json"
+    if not path.exists():
+        return None
+    try:
+        header = json.loads(path.read_bytes())
+        if header["format"] > RUN_FORMAT:
+            raise StorygenError(f"{path}: is in format {header['format']}, from a newer storygen. Upgrade storygen.")
+        if header.keys() >= {"fingerprint", "shape", "origin"}:
+            return dict(header)
+    except (ValueError, KeyError, TypeError, RecursionError):
+        pass
+    raise StorygenError(
+        f"{path}: is damaged, or is not storygen's. Check --dir. If this is a run, delete that file and "
+        f"repeat the command with --pipeline {directory / 'recipe/pipeline.yaml'}: its journal keeps all the work."
+    )
+
+
+def _refuse_foreign(directory: Path) -> None:
+    if directory.exists() and not directory.is_dir():
+        raise StorygenError(f"{directory}: is a file, not a run. Give --dir a run, or a new or empty folder.")
+    names = {path.name for path in directory.glob("*") if not path.name.startswith(".")}
+    if names - _OWN_ENTRIES and not RunStore.exists(directory) and not (directory / "recipe/pipeline.yaml").exists():
+        raise StorygenError(
+            f"{directory}: is not a run, and holds other files. Give --dir a run, or a new or empty folder."
+        )
+
+
+def _still_standing(origin: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
+    """Earlier overrides of the same pipeline, except where its file has been edited since."""
+    if origin["file"].get("name") != values.get("name"):
+        return {}
+    overrides = origin["overrides"].items()
+    return {key: value for key, value in overrides if value_at(origin["file"], key) == value_at(values, key)}
+
+
+def _merged(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    # Overrides apply in order, so a repeated key must move to the end.
+    return {key: value for key, value in earlier.items() if key not in later} | later

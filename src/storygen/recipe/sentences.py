@@ -1,0 +1,46 @@
+"""Cutting a story at the ends of its sentences."""
+
+import random
+import re
+
+_TITLES = "".join(
+    rf"(?<!\b{title}\.)" for title in ("Mr", "Mrs", "Ms", "Dr", "St", "Prof", "Sgt", "Lt", "Capt", "[A-Z]")
+)
+# A lower-case word after a quotation, as in `"Why?" she asked.`, goes on with the sentence.
+_GAP = re.compile(rf"""(?:(?<=[.!?]){_TITLES}|(?<=[.!?]["'\u201d\u2019]))\s+(?![a-z\s])|\s*\n\s*""")
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence for sentence in _GAP.split(text.strip()) if sentence]
+
+
+def beginning(text: str, share: float) -> str:
+    """The whole sentences that come nearest to the first `share` of the text: at least one, and never all."""
+    text = text.strip()
+    cuts = [gap.start() for gap in _GAP.finditer(text)] or [gap.start() for gap in re.finditer(r"\s+", text)]
+    return text[: min(cuts, key=lambda cut: abs(cut - share * len(text)), default=0)]
+
+
+def ending(text: str, share: float) -> str:
+    """The whole sentences that come nearest to the last `share` of the text."""
+    text = text.strip()
+    cuts = [0, *(gap.end() for gap in _GAP.finditer(text))]
+    return text[min(cuts, key=lambda cut: abs(cut - (1 - share) * len(text))) :]
+
+
+def parts(text: str) -> list[str]:
+    """Sentences, or in a text with fewer than three, four runs of words."""
+    if len(found := sentences(text)) >= 3:
+        return found
+    words = text.split()
+    step = max(1, -(-len(words) // 4))
+    return [" ".join(words[start : start + step]) for start in range(0, len(words), step)]
+
+
+def scrambled(text: str, seed: str) -> str:
+    """The parts of the text in another order."""
+    pieces = parts(text)
+    shuffled, chance = pieces[:], random.Random(seed)
+    while shuffled == pieces and len(set(pieces)) > 1:
+        chance.shuffle(shuffled)
+    return " ".join(shuffled)

@@ -1,0 +1,134 @@
+"""Carrying out a job in this process: its servers, its backends and its runner."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, AsyncExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+
+from storygen.backends.choose import make_backend
+from storygen.backends.gpus import must_swap, share_gpus
+from storygen.backends.launcher import Server
+from storygen.dataset.shards import drop_shards_of_other_recipes, write_shard
+from storygen.generate import plans
+from storygen.generate.job import Job, Progress
+from storygen.generate.runner import Runner
+from storygen.generate.store import RunStore, Target
+from storygen.generate.summaries import Summary, summary_of
+from storygen.loops import run_to_end, until_first_ends
+from storygen.recipe.recipe import SIDES, Recipe
+
+# Shows a job's progress for as long as its block lasts.
+Display = Callable[[Progress], AbstractContextManager[object]]
+
+
+def survey(store: RunStore, job: Job) -> dict[int, Summary]:
+    return {block: summary_of(store, block) for block in store.blocks() if job.owns(block)}
+
+
+def rounds(store: RunStore, job: Job) -> Iterator[Job]:
+    """The job as jobs of a fixed number of anchors. Each must be carried out before the next is asked for."""
+    if job.tuples is None:
+        yield job
+        return
+    while next_round := job.next_round(survey(store, job)):
+        yield next_round
+
+
+@dataclass
+class Execution:
+    store: RunStore
+    label: str
+    display: Display
+    # The sides whose servers are ours to start.
+    serve: tuple[str, ...] = ()
+    target: Target | None = None
+    redo: bool = False
+    # Whether the recipe and target are stored already.
+    committed: bool = False
+
+    def perform(self, job: Job) -> None:
+        if job.scope == plans.RUN and len(self.serve) == 2 and must_swap(self.store.recipe.pipeline.serving):
+            for part in rounds(self.store, job):
+                self._take_turns(part)
+        else:
+            self._phase(job, self.label)
+        self.commit()
+
+    def commit(self) -> None:
+        """Make the recipe and target the run's own. This waits for the checks, so a failed start changes nothing."""
+        if not self.committed:
+            if not self.store.is_saved():
+                drop_shards_of_other_recipes(self.store)
+            self.store.save(self.redo)
+            if self.target:
+                self.store.set_target(self.target)
+            self.committed = True
+
+    def _take_turns(self, job: Job) -> None:
+        """One model at a time, each doing all that it can before the other is loaded."""
+        turns = {"writing": replace(job, scope=plans.WRITE_GATED), "judging": replace(job, scope=plans.JUDGE)}
+        while sum(self._phase(turn, label) for label, turn in turns.items()):
+            pass
+
+    def _phase(self, job: Job, label: str) -> bool:
+        """Whether any tuple needed work."""
+        summaries = survey(self.store, job)
+        progress = Progress(label, total=job.size(summaries))
+        if progress.total and _has_requests(self.store, job, summaries):
+            run_to_end(self._run(job, summaries, progress))
+        return progress.done > 0
+
+    async def _run(self, job: Job, summaries: dict[int, Summary], progress: Progress) -> None:
+        sides = [side for side in SIDES if any(work.side == side for work in job.scope)]
+        async with AsyncExitStack() as stack:
+            servers = await self._start_servers([side for side in sides if side in self.serve], stack)
+            recipe = _served_at(self.store.recipe, servers)
+            backends = {side: make_backend(recipe, side) for side in sides}
+            # Servers are checked at once, and embedded models take a while to load.
+            for side in sorted(sides, key=lambda side: recipe.model(side).backend == "embedded"):
+                stack.push_async_callback(backends[side].close)
+                await backends[side].open()
+            self.commit()
+            runner = Runner(self.store, job, summaries, backends, partial(write_shard, self.store), progress)
+            with self.display(progress):
+                await until_first_ends(runner.run(), *(one.supervise() for own in servers.values() for one in own))
+
+    async def _start_servers(self, sides: list[str], stack: AsyncExitStack) -> dict[str, list[Server]]:
+        if not sides:
+            return {}
+        recipe, logs = self.store.recipe, self.store.directory / "logs"
+        serving = recipe.pipeline.serving
+        servers = {
+            side: [Server(side, recipe.model(side), serving, gpus, logs) for gpus in groups]
+            for side, groups in share_gpus(serving, sides).items()
+        }
+        starting = []
+        for server in (server for own in servers.values() for server in own):
+            stack.push_async_callback(server.stop)
+            starting.append(asyncio.create_task(server.start()))
+            stack.callback(starting[-1].cancel)
+        await asyncio.gather(*starting)
+        return servers
+
+
+def _has_requests(store: RunStore, job: Job, summaries: dict[int, Summary]) -> bool:
+    """Summaries speak for whole blocks, and the work in a job's last block may all lie beyond its end."""
+    for number in job.blocks(summaries):
+        block = store.block(number)
+        for tuple_id in job.ids(number):
+            if any(request.work in job.scope for request in store.planner.plan(block.history(tuple_id)).requests):
+                return True
+    return False
+
+
+def _served_at(recipe: Recipe, servers: dict[str, list[Server]]) -> Recipe:
+    """The recipe with the URLs of our own servers, and the patience to wait for their restarts."""
+    if not servers:
+        return recipe
+    pipeline = recipe.pipeline
+    patience = max(pipeline.limits.outage_seconds, pipeline.serving.startup_seconds + 180)
+    changes: dict[str, object] = {"limits": pipeline.limits.model_copy(update={"outage_seconds": patience})}
+    for side, own in servers.items():
+        changes[side] = recipe.model(side).model_copy(update={"urls": [server.url for server in own]})
+    return replace(recipe, pipeline=pipeline.model_copy(update=changes))

@@ -1,0 +1,31 @@
+# Each completes "open with ...". Left to itself, a model begins most stories in the same way.
+- something that the main character does
+- something that a minor character does
+- a thing that someone says
+- a question
+- an object that will matter later
+- a number or a sum of money
+- a message that arrives
+- a habit of the main character's
+- something that has just gone wrong
+- something that is missing
+- a rule or a custom
+- a rumour
+- a promise made long before
+- a disagreement
+- an arrival
+- a departure
+- the main character's work
+- what the main character wants
+- what others think of the main character
+- a decision already taken
+- a deadline
+- a sound
+- a meal
+- a small lie
+- a request for help
+- a refusal
+- a purchase or a gift
+- a tie between two people
+- a date or an hour
+- a plain statement of fact
