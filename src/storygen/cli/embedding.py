@@ -1,0 +1,145 @@
+"""Commands that use a model: evaluate, embed, compare and search."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from storygen.cli import model_options as options
+from storygen.cli.output import plain, print_json
+from storygen.errors import StorygenError
+
+TriplesFile = Annotated[Path, typer.Argument(help="A table with the columns anchor_text, text_a and text_b.")]
+
+
+def evaluate(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(help="A table with anchor_text, text_a, text_b and text_a_is_closer.")],
+    model: options.Model,
+    against: Annotated[str | None, typer.Option(help="A second model, with its defaults, for McNemar's test.")] = None,
+    errors: Annotated[int, typer.Option(min=0, help="How many of the most confident mistakes to show.")] = 3,
+    as_json: options.AsJson = False,
+    aspects: options.Aspects = None,
+    instruction: options.Instruction = None,
+    precision: options.Precision = "fp32",
+    keep: options.Keep = None,
+    max_chars: options.MaxChars = None,
+    by_sentence: options.BySentence = False,
+    normalize: options.Normalize = True,
+    device: options.Device = None,
+    batch_size: options.BatchSize = None,
+) -> None:
+    """Measure a model's accuracy on labelled triples."""
+    from storygen.dataset.stories import read_triples
+
+    # Here and below the files come first, as their faults are found at once and a model is slow to load.
+    triples = read_triples(file, labelled=True)
+    encoder = options.open_encoder(model, context)
+    from storygen.cli.model_reports import print_evaluation
+    from storygen.embedding import evaluation
+    from storygen.embedding.encoder import Encoder
+
+    rival = Encoder(against, precision=precision, device=device, batch_size=batch_size) if against else None
+    result = evaluation.evaluate(triples, encoder, against=rival, errors=errors)
+    (print_json if as_json else print_evaluation)(result)
+
+
+def embed(
+    context: typer.Context,
+    file: options.StoriesFile,
+    model: options.Model,
+    out: Annotated[Path, typer.Option(help="A .npy or .jsonl file, or a submission .zip to put track_b.npy in.")],
+    column: options.Column = None,
+    aspects: options.Aspects = None,
+    instruction: options.Instruction = None,
+    precision: options.Precision = "auto",
+    keep: options.Keep = None,
+    max_chars: options.MaxChars = None,
+    by_sentence: options.BySentence = False,
+    normalize: options.Normalize = True,
+    device: options.Device = None,
+    batch_size: options.BatchSize = None,
+) -> None:
+    """Write one vector for each story, in order (Track B)."""
+    from storygen.dataset.stories import read_stories
+    from storygen.embedding.submission import VECTOR_SUFFIXES, check_out
+
+    check_out(out, VECTOR_SUFFIXES, file)
+    stories = read_stories(file, column)
+    encoder = options.open_encoder(model, context)
+    from storygen.embedding import uses
+
+    rows, dimensions = uses.embed(stories, encoder, out=out).shape
+    print(plain(f"Wrote {rows:,} vectors of {dimensions:,} dimensions to {out}"))
+
+
+def compare(
+    context: typer.Context,
+    file: TriplesFile,
+    out: Annotated[Path, typer.Option(help="A .jsonl file, or a submission .zip to put track_a.jsonl in.")],
+    model: Annotated[str | None, typer.Option(help=options.MODEL_HELP)] = None,
+    aspects: options.Aspects = None,
+    instruction: options.Instruction = None,
+    precision: options.Precision = "fp32",
+    keep: options.Keep = None,
+    max_chars: options.MaxChars = None,
+    by_sentence: options.BySentence = False,
+    device: options.Device = None,
+    batch_size: options.BatchSize = None,
+    judge_url: options.JudgeUrls = None,
+    judge_model: options.JudgeModel = None,
+    concurrency: options.Concurrency = None,
+    votes: Annotated[int, typer.Option(help="Votes in each order of the candidates.", rich_help_panel="LLM")] = 1,
+    pipeline: options.Pipeline = "paper",
+    assignments: options.Assignments = None,
+) -> None:
+    """Decide which candidate is closer in each triple (Track A), by a model or by an LLM's votes."""
+    from storygen.dataset.stories import read_triples
+    from storygen.embedding.submission import DECISION_SUFFIXES, check_out
+
+    overrides = options.judge_settings(assignments, judge_url, judge_model, concurrency)
+    if bool(model) == bool(overrides or pipeline != "paper" or votes != 1):
+        raise StorygenError("Give either --model, to compare by vectors, or --judge-url, to ask an LLM.")
+    if not model and (aspects or instruction or keep or max_chars or by_sentence):
+        raise StorygenError("The encoding options need --model. To steer an LLM, edit prompts/compare.jinja.")
+    check_out(out, DECISION_SUFFIXES, file)
+    triples = read_triples(file, labelled=False)
+    if model:
+        encoder = options.open_encoder(model, context)
+        from storygen.embedding import uses
+
+        decisions = uses.compare(triples, encoder, out=out)
+    else:
+        from storygen.embedding.voting import compare_by_llm
+
+        decisions = compare_by_llm(triples, out=out, votes=votes, pipeline=pipeline, overrides=overrides)
+    print(plain(f"Wrote {len(decisions):,} decisions to {out}; text_a is closer in {sum(decisions):,}"))
+
+
+def search(
+    context: typer.Context,
+    file: options.StoriesFile,
+    query: Annotated[str, typer.Option(help="A story, or a few words about one.")],
+    model: options.Model,
+    top: Annotated[int, typer.Option(min=1, help="How many stories to show.")] = 5,
+    column: options.Column = None,
+    as_json: options.AsJson = False,
+    aspects: options.Aspects = None,
+    instruction: options.Instruction = None,
+    precision: options.Precision = "auto",
+    keep: options.Keep = None,
+    device: options.Device = None,
+    batch_size: options.BatchSize = None,
+) -> None:
+    """Find the stories nearest to a query, by all aspects or by chosen ones."""
+    from storygen.dataset.stories import read_stories
+
+    stories = read_stories(file, column)
+    encoder = options.open_encoder(model, context)
+    from storygen.cli.model_reports import print_matches
+    from storygen.embedding import uses
+
+    (print_json if as_json else print_matches)(uses.search(stories, query, encoder, top=top))
+
+
+COMMANDS = [evaluate, embed, compare, search]

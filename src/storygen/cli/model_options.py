@@ -1,0 +1,71 @@
+"""Options that the commands for training and using models share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from storygen.errors import require_extra
+
+if TYPE_CHECKING:
+    from storygen.embedding.encoder import Encoder
+
+
+def _encoding(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="Encoding")
+
+
+def _llm(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="LLM")
+
+
+MODEL_HELP = "A folder from `storygen train`, or any sentence-transformers model's folder or Hub name."
+
+StoriesFile = Annotated[Path, typer.Argument(help="Stories: a table such as JSONL, CSV or xlsx, or a folder of .txt.")]
+Model = Annotated[str, typer.Option(help=MODEL_HELP)]
+Column = Annotated[str | None, typer.Option(help="The column that holds the stories, where that is unclear.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
+Pipeline = Annotated[str, typer.Option(help="paper, efficient, local, or a pipeline file.")]
+Assignments = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change any setting.")]
+
+Aspects = Annotated[str | None, _encoding("Use only these heads, equally weighted, such as course,outcome.")]
+Instruction = Annotated[str | None, _encoding("Text put before every story, exactly as given.")]
+Precision = Annotated[str, _encoding("fp32, bf16, or auto: bf16 where the hardware is fast at it.")]
+Keep = Annotated[str | None, _encoding("start or end: what stays of a long story. Our models keep the end.")]
+MaxChars = Annotated[int | None, _encoding("Cut every story to its first so many characters.")]
+BySentence = Annotated[bool, _encoding("Embed each sentence alone, and average.")]
+Normalize = Annotated[bool, _encoding("Scale the vectors to length 1.")]
+Device = Annotated[str | None, _encoding("Such as cpu or cuda:1. By default, a GPU if there is one.")]
+BatchSize = Annotated[int | None, _encoding("Stories in a batch. By default, as many as suit their lengths.")]
+
+JudgeUrls = Annotated[list[str] | None, _llm("The LLM's address, ending in /v1. Repeat for replicas.")]
+JudgeModel = Annotated[str | None, _llm("The LLM's name on the server. By default, the pipeline's judge.")]
+Concurrency = Annotated[int | None, _llm("Requests at once.")]
+
+_ENCODING = ("aspects", "instruction", "precision", "keep", "max_chars", "by_sentence", "normalize", "device")
+
+
+def require_training() -> None:
+    require_extra("train", "torch", "sentence_transformers")
+
+
+def open_encoder(model: str, context: typer.Context) -> "Encoder":
+    """The model, with those of the encoding options that the command has."""
+    require_training()
+    from storygen.embedding.encoder import Encoder
+
+    options = {name: context.params[name] for name in (*_ENCODING, "batch_size") if name in context.params}
+    return Encoder(model, **options)
+
+
+def settings(assignments: list[str] | None, flags: dict[str, Any]) -> dict[str, Any]:
+    """Overrides by dotted key, from `--set` and from those flags that were given."""
+    from storygen.recipe.pipeline_files import parse_overrides
+
+    return parse_overrides(assignments or []) | {key: value for key, value in flags.items() if value not in (None, [])}
+
+
+def judge_settings(
+    assignments: list[str] | None, urls: list[str] | None, model: str | None, concurrency: int | None
+) -> dict[str, Any]:
+    return settings(assignments, {"judge.urls": urls, "judge.model": model, "judge.concurrency": concurrency})

@@ -1,0 +1,92 @@
+"""Evaluations, searches and training results as text."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from storygen.cli.output import plain
+from storygen.embedding.significance import as_percent
+
+
+def print_evaluation(result: dict[str, Any]) -> None:
+    print(plain(f"{result['model']}: {as_percent(result)} on {result['n']:,} triples, with its 95% interval"))
+    print(
+        f"Random guessing: {as_percent(result['random'])}; the model differs from it with {_p(result['random']['p'])}"
+    )
+    if rival := result.get("against"):
+        print(plain(f"{rival['model']}: {as_percent(rival)}"))
+        print(
+            f"McNemar's exact test: only the first model is right on {rival['only_model']} triples, "
+            f"only the second on {rival['only_against']}; {_p(rival['p'])}"
+        )
+    if len(result["weights"]) > 1:
+        print(f"Head weights: {_weights(result['weights'])}")
+        _table(
+            ("Heads, equally weighted", "Accuracy"), [(name, as_percent(s)) for name, s in result["subsets"].items()]
+        )
+    _table(
+        ("Answers", "Triples", "Mean margin", "Mean characters"),
+        [
+            (kind, str(group["n"]), f"{group['mean_margin']:.4f}", f"{group['mean_characters']:.0f}")
+            for kind in ("right", "wrong")
+            if (group := result[kind])["n"]
+        ],
+    )
+    print(f"\nToo long for the model: {result['too_long']} of {result['stories']:,} stories. Ties: {result['ties']}.")
+    for error in result["worst_errors"]:
+        print(f"\nTriple {error['triple']}, wrong by {error['margin']:.3f}")
+        for part in ("anchor", "closer", "chosen"):
+            print(f"  {part}: {_excerpt(error[part], 108)}")
+
+
+def print_matches(matches: list[dict[str, Any]]) -> None:
+    for match in matches:
+        aspects = f" ({_weights(match['aspects'])})" if match["aspects"] else ""
+        print(f"Story {match['story']}: {match['similarity']:.3f}{aspects}\n  {_excerpt(match['text'], 400)}")
+
+
+def print_training(result: dict[str, Any]) -> None:
+    print(plain(f"Saved the model of step {result['best_step']:,} of {result['steps']:,} in {result['out']}"))
+    print(f"Accuracy on {result['chosen_on']}, in {result['precision']}: {as_percent(result)}")
+    print(f"Before training: {result['untrained_accuracy']:.2%}. Head weights: {_weights(result['weights'])}.")
+    print("These triples chose the checkpoint and the weights, so expect less on others.")
+    _table(("Heads, equally weighted", "Accuracy"), [(name, as_percent(s)) for name, s in result["subsets"].items()])
+    if recovery := result["recovery"]:
+        rows = recovery["heads"] | {"random": recovery["random"]}
+        _table(
+            (f"Nearest centroid, {recovery['n']} held-out stories", *recovery["random"]),
+            [(head, *(f"{value:.1%}" for value in row.values())) for head, row in rows.items()],
+        )
+
+
+def print_ablation(result: dict[str, Any]) -> None:
+    print(f"Peak accuracy on {result['chosen_on']}. One run's 95% interval is up to {result['reach']:.1%} either way.")
+    rows = [
+        (row["variant"], str(row["n"] or ""), row["heads"], f"{row['mean']:.2%}", _deviation(row["deviation"]))
+        for row in result["variants"]
+    ]
+    _table(("Variant", "Seeds", "Best heads", "Mean", "Standard deviation"), rows)
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    lines = [header, *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    print()
+    for line in lines:
+        print(plain("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip()))
+
+
+def _p(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def _deviation(deviation: float | None) -> str:
+    return "" if deviation is None else f"{100 * deviation:.2f}"
+
+
+def _weights(by_head: dict[str, float]) -> str:
+    return plain(", ".join(f"{head} {value:.2f}" for head, value in by_head.items()))
+
+
+def _excerpt(text: str, width: int) -> str:
+    line = " ".join(text.split())
+    return plain(line if len(line) <= width else line[: width - 3] + "...")

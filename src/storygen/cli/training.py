@@ -1,0 +1,107 @@
+"""Commands that make a model: train, ablate and annotate."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from storygen.cli import model_options as options
+from storygen.cli.output import plain, print_json
+from storygen.errors import require_extra
+
+Data = Annotated[
+    list[str] | None,
+    typer.Option(help="A run, a Parquet or JSONL file, a folder or a Hub dataset; may repeat. Default: the sample."),
+]
+Dev = Annotated[Path | None, typer.Option(help="Labelled triples to choose by. Default: held-out tuples.")]
+Annotations = Annotated[str | None, typer.Option(help="A file from `storygen annotate`, to sample tuples by.")]
+Seed = Annotated[int | None, typer.Option(help="Seeds the order of the tuples and dropout.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Start again, although --out holds a job.")]
+
+
+def train(
+    out: Annotated[Path, typer.Option(help="The model's folder. The same command resumes a stopped job.")],
+    data: Data = None,
+    pipeline: options.Pipeline = "paper",
+    dev: Dev = None,
+    annotations: Annotations = None,
+    seed: Seed = None,
+    assignments: options.Assignments = None,
+    overwrite: Overwrite = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Train a model with one head for each aspect."""
+    overrides = _checked_settings(pipeline, assignments, annotations, seed)
+    from storygen.cli.model_reports import print_training
+    from storygen.training import job
+    from storygen.training.processes import is_main_process
+
+    result = job.train(out, data=data or None, pipeline=pipeline, dev=dev, overrides=overrides, overwrite=overwrite)
+    if is_main_process():
+        (print_json if as_json else print_training)(result)
+
+
+def ablate(
+    out: Annotated[Path, typer.Option(help="A folder for the runs' results. The same command resumes them.")],
+    data: Data = None,
+    pipeline: options.Pipeline = "paper",
+    dev: Dev = None,
+    variant: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="single_head, frozen_backbone, course_outcome, baseline, dev_sampling, cka, xcov or orthogonality; "
+            "may repeat. Default: all."
+        ),
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, help="Runs of each variant, with seeds from --seed on.")] = 3,
+    annotations: Annotations = None,
+    seed: Seed = None,
+    assignments: options.Assignments = None,
+    overwrite: Overwrite = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Train the paper's variants over several seeds, and print their table."""
+    overrides = _checked_settings(pipeline, assignments, annotations, seed)
+    from storygen.cli.model_reports import print_ablation
+    from storygen.training import ablation
+    from storygen.training.processes import is_main_process
+
+    job: dict[str, Any] = {"data": data or None, "pipeline": pipeline, "dev": dev, "overwrite": overwrite}
+    result = ablation.ablate(out, variants=variant, seeds=seeds, overrides=overrides, **job)
+    if is_main_process():
+        (print_json if as_json else print_ablation)(result)
+
+
+def annotate(
+    file: Annotated[Path, typer.Argument(help="Stories or triples: a table, or a folder of .txt files.")],
+    out: Annotated[Path, typer.Option(help="A .jsonl file, with a line for each distinct story.")],
+    column: options.Column = None,
+    judge_url: options.JudgeUrls = None,
+    judge_model: options.JudgeModel = None,
+    concurrency: options.Concurrency = None,
+    pipeline: options.Pipeline = "paper",
+    assignments: options.Assignments = None,
+) -> None:
+    """Have an LLM label stories with the vocabulary's themes, courses and outcomes."""
+    from storygen.training import annotation
+
+    overrides = options.judge_settings(assignments, judge_url, judge_model, concurrency)
+    rows = annotation.annotate(file, out=out, column=column, pipeline=pipeline, overrides=overrides)
+    print(plain(f"Wrote {len(rows):,} model-labelled stories to {out}"))
+
+
+def _checked_settings(
+    pipeline: str, assignments: list[str] | None, annotations: str | None, seed: int | None
+) -> dict[str, Any]:
+    """The overrides. A mistyped one is reported before the seconds that importing torch takes."""
+    from storygen.training.settings import load_settings
+
+    require_extra(
+        "train", "torch", "sentence_transformers", "accelerate", "datasets", "matplotlib", "peft", "tensorboard"
+    )
+    overrides = options.settings(assignments, {"training.sampling.annotations": annotations, "training.seed": seed})
+    load_settings(pipeline, overrides)
+    return overrides
+
+
+COMMANDS = [train, ablate, annotate]

@@ -1,0 +1,41 @@
+"""Labelling any stories with the vocabulary's options, through an LLM."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from storygen.dataset.stories import read_every_story
+from storygen.embedding.asking import Questioner
+from storygen.embedding.inputs import Stories, as_stories
+from storygen.embedding.submission import check_out, write_lines
+from storygen.recipe.roles import ASPECTS
+from storygen.training.order import NO_OPTION
+
+
+def annotate(
+    stories: Stories,
+    *,
+    out: str | Path | None = None,
+    column: str | None = None,
+    pipeline: str | Path = "paper",
+    overrides: Mapping[str, Any] | None = None,
+) -> list[dict[str, str]]:
+    """Each distinct story with the theme, course and outcome that the pipeline's judge picks, or `none`.
+
+    A file may hold stories or triples. `overrides` are settings by dotted key, such as `judge.urls`.
+    """
+    path = None if out is None else check_out(out, (".jsonl",), stories)
+    whole_file = isinstance(stories, str | Path) and column is None
+    texts = read_every_story(str(stories)) if whole_file else list(dict.fromkeys(as_stories(stories, column)))
+    judge = Questioner("annotate.jinja", pipeline, overrides)
+    options = {aspect: judge.recipe.vocabulary[aspect] for aspect in ASPECTS}
+    judge.prompt.check({"story": texts[0], "options": options}, ("story", "options"))
+    prompts = [judge.prompt.render({"story": text, "options": options}) for text in texts]
+    with judge.ask(prompts, {aspect: [*options[aspect], NO_OPTION] for aspect in ASPECTS}, path) as answers:
+        rows = [
+            {"text": text, **{aspect: answer[aspect] for aspect in ASPECTS}}
+            for text, answer in zip(texts, answers, strict=True)
+        ]
+        if path:
+            write_lines(path, rows)
+    return rows

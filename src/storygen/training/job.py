@@ -1,0 +1,137 @@
+"""One training job, from tuples to a saved model."""
+
+import gc
+import logging
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from storygen.dataset.readers import read_tuples
+from storygen.dataset.sources import Source
+from storygen.dataset.stories import Triple
+from storygen.embedding.encoder import uses_bf16
+from storygen.embedding.inputs import Triples, as_triples
+from storygen.errors import StorygenError
+from storygen.recipe.sampler import digest
+from storygen.training.card import public_settings
+from storygen.training.finishing import finish
+from storygen.training.model import build_model, check_memory
+from storygen.training.order import read_annotations, shuffled_epochs, target_weights, weighted_windows
+from storygen.training.processes import Processes
+from storygen.training.settings import RESUMABLE, TrainingSettings, load_settings
+from storygen.training.trainer import AspectTrainer, load_trained_weights, training_arguments
+from storygen.training.tuples import Tuples, prepare
+from storygen.training.validation import Validation
+from storygen.training.workspace import Workspace
+
+logger = logging.getLogger("storygen")
+
+
+def train(
+    out: str | Path,
+    *,
+    data: Source = None,
+    pipeline: str | Path = "paper",
+    dev: Triples | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Train a model into the folder `out`, or resume the same job there, and return what `train --json` prints.
+
+    Args:
+        data: A run, Parquet or JSONL files, a folder of them, or a Hub dataset. By default, the sample data.
+        dev: Labelled triples that choose the checkpoint and the head weights. By default, held-out tuples do.
+        overrides: Settings by dotted key, such as `{"training.steps": 100}`.
+        overwrite: Start again, although `out` holds a job.
+    """
+    settings = load_settings(pipeline, overrides)
+    return run_job(Path(out), settings, data, None if dev is None else as_triples(dev, labelled=True), overwrite)
+
+
+def run_job(
+    out: Path,
+    settings: TrainingSettings,
+    data: Source,
+    dev: list[Triple] | None,
+    overwrite: bool,
+    keep_model: bool = True,
+) -> dict[str, Any]:
+    workspace, processes = Workspace(out), Processes()
+    processes.on_main(workspace.check)
+    check_memory(settings, processes.device, processes.shards)
+    # A fault in the data should not wait for the backbone's download.
+    next(read_tuples(data))
+    model = build_model(settings)
+    split = prepare(read_tuples(data), settings.data, model.tokenizer)
+    validation = Validation(dev, split, settings.evaluation)
+    order = _plan(settings, split.train)
+    processes.check_batch(order.shape[1])
+    bf16 = uses_bf16(settings.precision, str(processes.device))
+    job = {
+        "training": {key: value for key, value in public_settings(settings).items() if key not in RESUMABLE},
+        "dataset": split.fingerprint,
+        "dev_file": digest(*dev) if dev else None,
+        "order_of_tuples": digest(order.tobytes().hex()),
+        "purpose": "model" if keep_model else "ablation",
+    }
+    with ExitStack() as held:
+        processes.on_main(lambda: held.enter_context(workspace.taken_up(job, overwrite)))
+        if processes.on_main(workspace.result):
+            logger.info(f"{out} holds this job, finished. Give --overwrite to train it again.")
+        else:
+            checkpoint = processes.on_main(workspace.last_checkpoint)
+            if processes.on_main(workspace.last_state).get("global_step", 0) < len(order):
+                logger.info(
+                    f"Training {settings.backbone} on {len(split.train):,} tuples for {len(order):,} steps, on "
+                    f"{processes.device.type} in {'bf16' if bf16 else 'fp32'}, evaluating on {validation.chosen_on}."
+                )
+                arguments = training_arguments(settings, workspace.checkpoints, order, processes, bf16)
+                if checkpoint:
+                    logger.info(f"Resuming from {checkpoint}.")
+                    load_trained_weights(model, checkpoint)
+                    arguments.eval_on_start = False
+                _fit(AspectTrainer(model, settings, arguments, split.train, order, validation), checkpoint)
+            del model
+            gc.collect()
+            processes.on_main(
+                lambda: finish(workspace, settings, split, validation, processes.device, bf16, keep_model)
+            )
+        result = processes.on_main(workspace.result)
+    return {"out": str(out)} | {key: value for key, value in result.items() if key != "history"}
+
+
+def _plan(settings: TrainingSettings, tuples: Tuples) -> np.ndarray:
+    """Each step's tuples."""
+    batch, sampling = settings.batch_tuples, settings.sampling
+    if len(tuples) < batch:
+        batch = len(tuples)
+        logger.warning(f"There are only {batch} tuples to train on, so every batch holds all of them.")
+    steps = settings.steps or max(1, round(settings.epochs * (len(tuples) // batch)))
+    if steps * batch > 10 * len(tuples):
+        logger.warning(
+            f"{steps:,} steps go over these tuples {steps * batch / len(tuples):.0f} times, which may overfit. "
+            "For little data, --pipeline local or --set training.epochs=2 suits better."
+        )
+    if sampling.annotations is None:
+        return shuffled_epochs(len(tuples), batch, steps, settings.seed)
+    annotated = read_annotations(Path(sampling.annotations))
+    weights = target_weights(tuples.labels_of("anchor"), tuples.options, annotated, sampling.smoothing)
+    return weighted_windows(weights, sampling.window, batch, steps, settings.seed)
+
+
+def _fit(trainer: AspectTrainer, checkpoint: Path | None) -> None:
+    try:
+        trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
+    except torch.OutOfMemoryError:
+        raise StorygenError(
+            "Training ran out of memory. Set training.gradient_checkpointing=true, training.lora.rank=16 or a smaller "
+            "training.batch_tuples, or use several GPUs with pipelines/accelerate/fsdp.yaml."
+        ) from None
+    except KeyboardInterrupt:
+        logger.info("Stopped. The same command resumes from the last checkpoint.")
+        raise
+    trainer.accelerator.free_memory()

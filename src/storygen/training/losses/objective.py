@@ -1,0 +1,59 @@
+"""The whole loss of a step."""
+
+from collections.abc import Iterable
+from itertools import combinations
+from typing import Any
+
+import torch
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.util import all_gather
+from torch import Tensor, nn
+
+from storygen.training.losses.info_nce import info_nce
+from storygen.training.losses.overlap import PENALTIES
+from storygen.training.losses.pairs import is_anchor, pair_masks
+from storygen.training.settings import TrainingSettings
+
+
+class AspectLoss(nn.Module):
+    """The heads' weighted InfoNCE losses, and the ramped penalty on the non-anchors, averaged over pairs of heads.
+
+    Returns the terms by name; the trainer logs each and adds them up. With several processes the stories of all are
+    gathered, so the loss and the averaged gradients are those of one process on the whole batch.
+    """
+
+    def __init__(self, model: SentenceTransformer, settings: TrainingSettings, bf16: bool = False) -> None:
+        super().__init__()
+        self.model, self.settings, self.bf16 = model, settings, bf16
+        # Steps already taken; the trainer keeps it current.
+        self.step = 0
+
+    def forward(self, passes: Iterable[dict[str, Any]], labels: Tensor) -> dict[str, Tensor]:
+        # One autocast around all passes, so that the weights are cast to bf16 only once.
+        with torch.autocast(labels.device.type, torch.bfloat16, enabled=self.bf16):
+            vectors = torch.cat([self.model(features)["head_embeddings"] for features in passes])
+        with torch.autocast(labels.device.type, enabled=False):
+            return self.terms(*_gather(vectors.float(), labels))
+
+    def terms(self, vectors: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        """`vectors` is shaped (stories, heads, dimension); `labels` is as in `pair_masks`."""
+        loss, regulariser = self.settings.loss, self.settings.regulariser
+        terms = {}
+        for head, own in zip(self.settings.heads, vectors.unbind(dim=1), strict=True):
+            value = info_nce(own @ own.T, *pair_masks(labels, head, loss), loss.temperature, loss.positives == "inside")
+            terms[f"loss_{head}"] = loss.head_weights.get(head, 1.0) * value
+        pairs = list(combinations(vectors[~is_anchor(labels)].unbind(dim=1), 2))
+        if regulariser.kind != "none" and pairs:
+            penalty = torch.stack([PENALTIES[regulariser.kind](*pair) for pair in pairs]).mean()
+            terms[f"loss_{regulariser.kind}"] = regulariser.weight_at(self.step) * penalty
+        return terms
+
+
+def _gather(vectors: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    if not torch.distributed.is_initialized():
+        return vectors, labels
+    # Each process differentiates the same loss through its own stories only. The shares must add up, but DDP and
+    # FSDP average them, so the gradient is scaled by the number of processes; the value stays as it is.
+    constant = vectors.detach()
+    scaled = constant + (vectors - constant) * torch.distributed.get_world_size()
+    return all_gather(scaled), all_gather(labels)

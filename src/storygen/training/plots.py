@@ -1,0 +1,45 @@
+"""The paper's Figures 1, 2 and 10, from a job's log."""
+
+from pathlib import Path
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+History = list[dict[str, Any]]
+
+
+def draw_plots(history: History, best_step: int, folder: Path) -> None:
+    figure = Figure(figsize=(11, 4), layout="constrained")
+    gap, cosines = figure.subplots(1, 2)
+    _draw(gap, history, "eval_gap/", "Cosine gap: positive less negative")
+    gap.axhline(0, color="grey", linewidth=0.5)
+    _draw(cosines, history, "eval_positive/", "", suffix=", positive")
+    cosines.set_prop_cycle(None)
+    _draw(cosines, history, "eval_negative/", "Cosine with the anchor", suffix=", negative", linestyle="--")
+    figure.savefig(folder / "cosine_gap.png", dpi=120)
+
+    figure = Figure(figsize=(11, 4), layout="constrained")
+    accuracy, loss = figure.subplots(1, 2)
+    accuracy.axvline(best_step, color="grey", linestyle=":", label="saved")
+    _draw(accuracy, history, "eval_accuracy/", "Accuracy by subset of heads")
+    _draw(loss, history, "loss", "Training loss")
+    figure.savefig(folder / "learning_curves.png", dpi=120)
+
+
+def curves(history: History, prefix: str) -> dict[str, dict[int, float]]:
+    """Values by step for each logged key that begins with `prefix`, under the rest of its name."""
+    found: dict[str, dict[int, float]] = {}
+    for entry in history:
+        for key, value in entry.items():
+            if key.startswith(prefix):
+                found.setdefault(key.removeprefix(prefix).lstrip("_") or "total", {})[entry["step"]] = value
+    return found
+
+
+def _draw(axes: Axes, history: History, prefix: str, title: str, suffix: str = "", linestyle: str = "-") -> None:
+    for name, curve in curves(history, prefix).items():
+        marker = "." if len(curve) < 50 else None
+        axes.plot(list(curve), list(curve.values()), label=name + suffix, linestyle=linestyle, marker=marker)
+    axes.set(title=title, xlabel="Step")
+    axes.legend(fontsize="small")

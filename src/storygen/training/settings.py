@@ -1,0 +1,173 @@
+"""What a pipeline's `training` section may say. docs/training.md explains each setting."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from storygen.errors import StorygenError
+from storygen.recipe.bundled import bundled
+from storygen.recipe.pipeline_files import find_named_file, find_pipeline, read_pipeline, with_overrides
+from storygen.recipe.strict import Strict, read_yaml, validate
+
+# A head that stands for all three aspects at once.
+GLOBAL_HEAD = "global"
+
+Head = Literal["theme", "course", "outcome", "global"]
+Role = Literal["anchor", "positive", "negative_theme", "negative_course", "negative_outcome"]
+
+
+class DataSettings(Strict):
+    roles: list[Role] = Field(["anchor", "positive", "negative_theme", "negative_course", "negative_outcome"])
+    min_score: float = Field(4, ge=1, le=5)
+    max_tokens: int = Field(512, ge=8)
+    # The share of tuples that is never trained on, up to `max_held_out` of them.
+    held_out: float = Field(0.1, ge=0, lt=1)
+    max_held_out: int = Field(500, ge=2)
+
+    @model_validator(mode="after")
+    def _has_a_pair(self) -> Self:
+        if not {"anchor", "positive"} <= set(self.roles) or len(set(self.roles)) < len(self.roles):
+            raise ValueError("roles needs anchor and positive, and each role only once. Mend the list.")
+        return self
+
+
+class SamplingSettings(Strict):
+    """With `annotations`, tuples are drawn as often as their options occur in the annotated stories."""
+
+    annotations: str | None = None
+    window: int = Field(16384, gt=0)
+    smoothing: float = Field(0.4, gt=0, le=1)
+
+
+class LossSettings(Strict):
+    temperature: float = Field(0.2, gt=0)
+    # Where the sum over positives stands: inside the log, or as a mean outside it.
+    positives: Literal["inside", "outside"] = "inside"
+    queries: Literal["anchors", "all"] = "anchors"
+    # A tuple's anchor and negatives share most of their words. What are they to one another?
+    near_copies: Literal["positive", "masked", "hard_negative"] = "positive"
+    # A head that is left out has the weight 1.
+    head_weights: dict[Head, float] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _no_negative_weight(self) -> Self:
+        if any(weight < 0 for weight in self.head_weights.values()):
+            raise ValueError("head_weights has a weight below 0. Give 0 or more.")
+        return self
+
+
+class RegulariserSettings(Strict):
+    kind: Literal["none", "cka", "xcov", "orthogonality"] = "none"
+    weight: float = Field(0.05, ge=0)
+    start: int = Field(920, ge=0)
+    ramp: int = Field(450, ge=0)
+
+    def weight_at(self, step: int) -> float:
+        if step < self.start:
+            return 0.0
+        return self.weight * (min(1.0, (step - self.start) / self.ramp) if self.ramp else 1.0)
+
+
+class LoraSettings(Strict):
+    rank: int = Field(16, gt=0)
+    alpha: float = Field(32, gt=0)
+    dropout: float = Field(0.05, ge=0, lt=1)
+
+
+class EvaluationSettings(Strict):
+    every: int = Field(100, gt=0)
+    choose_by: Literal["best_subset", "all_heads"] = "best_subset"
+    # How far the fitted head weights are pulled towards equal ones: 0 not at all, 1 all the way.
+    shrinkage: float = Field(0, ge=0, le=1)
+    gap_tuples: int = Field(16, gt=0)
+    centroid_tuples: int = Field(2000, gt=0)
+
+
+class TrainingSettings(Strict):
+    backbone: str = Field(min_length=1)
+    pooling: Literal["auto", "mean", "cls", "lasttoken"] = "auto"
+    heads: list[Head] = Field(["theme", "course", "outcome"], min_length=1)
+    dropout: float = Field(0.0, ge=0, lt=1)
+    freeze_backbone: bool = False
+    lora: LoraSettings | None = None
+
+    data: DataSettings = DataSettings()
+    sampling: SamplingSettings = SamplingSettings()
+    loss: LossSettings = LossSettings()
+    regulariser: RegulariserSettings = RegulariserSettings()
+    evaluation: EvaluationSettings = EvaluationSettings()
+
+    seed: int = Field(0, ge=0, lt=2**32)
+    # Over all processes together.
+    batch_tuples: int = Field(4, ge=2)
+    epochs: float = Field(1, gt=0)
+    # Takes the place of `epochs`.
+    steps: int | None = Field(None, gt=0)
+    # How many steps the cosine spans, if more than are trained.
+    schedule_steps: int | None = Field(None, gt=0)
+    # Steps, or below 1 a share of the schedule.
+    warmup: float = Field(0.1, ge=0)
+    learning_rate: float = Field(2e-5, gt=0)
+    head_learning_rate: float = Field(2e-5, gt=0)
+    weight_decay: float = Field(0.01, ge=0)
+    max_grad_norm: float = Field(1.0, ge=0)
+
+    # These may change when a run is resumed; see RESUMABLE.
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    gradient_checkpointing: bool = False
+    stories_per_pass: int | None = Field(None, gt=0)
+    save_every: int = Field(200, gt=0)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if len(set(self.heads)) < len(self.heads):
+            raise ValueError("training.heads names a head twice. Remove one.")
+        if self.lora and self.freeze_backbone:
+            raise ValueError("training.lora adapts the backbone, and freeze_backbone forbids that. Unset one.")
+        if not any(self.loss.head_weights.get(head, 1) for head in self.heads):
+            raise ValueError("training.loss.head_weights is 0 for every head, so nothing would be learnt. Raise one.")
+        if self.sampling.window < self.batch_tuples:
+            raise ValueError("training.sampling.window is smaller than batch_tuples. Widen it.")
+        return self
+
+
+RESUMABLE = {"precision", "gradient_checkpointing", "stories_per_pass", "save_every"}
+
+
+class _Section(Strict):
+    """Gives faults their whole dotted key."""
+
+    training: TrainingSettings
+
+
+def load_settings(pipeline: str | Path, overrides: Mapping[str, Any] | None = None) -> TrainingSettings:
+    """A pipeline's `training` section, with `overrides` by dotted key, such as `training.steps`."""
+    changes = dict(overrides or {})
+    for key in changes:
+        if key.partition(".")[0] != "training":
+            raise StorygenError(f"--set {key}: is not a training setting. Did you mean 'training.{key}'?")
+    path = find_pipeline(pipeline)
+    section = changes.pop("training", None) or read_pipeline(path).get("training")
+    if section is None:
+        raise StorygenError(f"{path}: has no `training` key. Add one, such as `training: efficient.yaml`.")
+    if isinstance(section, str):
+        path = _find_training_file(path, section)
+        section = read_yaml(path)
+    if "training.epochs" in changes:
+        # Otherwise the file's own number of steps would silently win.
+        changes = {"training.steps": None, "training.schedule_steps": None} | changes
+    return validate(_Section, with_overrides({"training": section}, changes), str(path), changes).training
+
+
+def _find_training_file(pipeline: Path, name: str) -> Path:
+    ours = bundled("pipelines/training") / name
+    try:
+        found = find_named_file(pipeline, "training", name, "training")
+    except StorygenError:
+        if not ours.is_file():
+            raise
+        return ours
+    # Pipelines and their training files share names, so a copied pipeline may find itself or its neighbour.
+    return ours if ours.is_file() and "writer" in read_pipeline(found) else found

@@ -1,0 +1,176 @@
+"""sentence-transformers' trainer, fitted to tuples, to two learning rates and to small checkpoints."""
+
+import logging
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from datasets import Dataset
+from safetensors.torch import load_file, save_file
+from sentence_transformers import SentenceTransformer, SentenceTransformerTrainer, SentenceTransformerTrainingArguments
+from torch.utils.data import BatchSampler, SequentialSampler
+from transformers import PrinterCallback, ProgressCallback, TrainerCallback, TrainerControl, TrainerState
+from transformers.integrations import TensorBoardCallback
+from transformers.trainer_utils import EvalLoopOutput
+
+from storygen.errors import StorygenError
+from storygen.training.batches import TupleCollator
+from storygen.training.losses.objective import AspectLoss
+from storygen.training.processes import Processes
+from storygen.training.settings import TrainingSettings
+from storygen.training.tuples import Tuples
+from storygen.training.validation import Validation
+
+logger = logging.getLogger("storygen")
+
+_WEIGHTS = "trained.safetensors"
+# Short passes pad less, and on a processor they are no slower for each token.
+_STORIES_PER_PASS = {"cpu": 6}
+_STORIES_PER_GPU_PASS = 32
+
+
+class AspectTrainer(SentenceTransformerTrainer):
+    """Trains on `order`, which holds each step's positions in `tuples`, as one long epoch."""
+
+    def __init__(
+        self,
+        model: SentenceTransformer,
+        settings: TrainingSettings,
+        args: SentenceTransformerTrainingArguments,
+        tuples: Tuples,
+        order: np.ndarray,
+        validation: Validation,
+    ) -> None:
+        per_pass = settings.stories_per_pass or _STORIES_PER_PASS.get(args.device.type, _STORIES_PER_GPU_PASS)
+        super().__init__(
+            model=model,
+            args=args,
+            train_dataset=Dataset.from_dict({"position": order.ravel()}),
+            loss=AspectLoss(model, settings, args.bf16),
+            evaluator=validation,
+            data_collator=TupleCollator(model, tuples, settings.data.roles, per_pass),
+        )
+        self._schedule_steps = max(settings.schedule_steps or 0, len(order))
+        self._trained = {name for name, parameter in model.named_parameters() if parameter.requires_grad}
+        tensorboard = TensorBoardCallback()
+        tensorboard.logging_dir = str(Path(args.output_dir).parent / "tensorboard")
+        for printing in (PrinterCallback, ProgressCallback):
+            self.remove_callback(printing)
+        for callback in (tensorboard, _SaveEveryPeak(), _Progress()):
+            self.add_callback(callback)
+
+    def compute_loss(self, *args: Any, **kwargs: Any) -> torch.Tensor:
+        self.loss.step = self.state.global_step
+        loss = super().compute_loss(*args, **kwargs)
+        if not loss.isfinite():
+            raise StorygenError(
+                f"The loss stopped being a number at step {self.state.global_step + 1}. "
+                "Lower training.learning_rate, or set training.precision=fp32."
+            )
+        return loss
+
+    def create_scheduler(self, num_training_steps: int, optimizer: torch.optim.Optimizer | None = None) -> Any:
+        return super().create_scheduler(self._schedule_steps, optimizer)
+
+    def evaluation_loop(self, *args: Any, **kwargs: Any) -> EvalLoopOutput:
+        metrics = {f"eval_{name}": value for name, value in self.evaluator(self.model).items()}
+        return EvalLoopOutput(predictions=np.empty(0), label_ids=None, metrics=metrics, num_samples=0)
+
+    def add_model_card_callback(self, default_args_dict: dict[str, Any]) -> None:
+        """storygen writes its own card."""
+
+    def _save(self, output_dir: str, state_dict: dict[str, torch.Tensor] | None = None) -> None:
+        """Only what is trained, and under FSDP from the gathered `state_dict`, which the base class ignores."""
+        if self.args.should_save:
+            weights = state_dict or self.model.state_dict()
+            Path(output_dir).mkdir(parents=True, exist_ok=True)
+            save_file({name: weights[name].contiguous() for name in self._trained}, Path(output_dir, _WEIGHTS))
+
+    def _load_from_checkpoint(self, *args: Any) -> None:
+        """`load_trained_weights` has done this already, before FSDP could shard the model."""
+
+
+def load_trained_weights(model: SentenceTransformer, checkpoint: Path) -> None:
+    try:
+        weights = load_file(checkpoint / _WEIGHTS)
+    except Exception as error:  # safetensors has error classes of its own
+        raise StorygenError(f"{checkpoint}: is damaged ({error}). Start again with --overwrite.") from None
+    if weights.keys() != {name for name, parameter in model.named_parameters() if parameter.requires_grad}:
+        raise StorygenError(
+            f"{checkpoint}: does not fit the backbone, which has changed. Start again with --overwrite."
+        )
+    model.load_state_dict(weights, strict=False)
+
+
+def training_arguments(
+    settings: TrainingSettings, checkpoints: Path, order: np.ndarray, processes: Processes, bf16: bool
+) -> SentenceTransformerTrainingArguments:
+    (steps, batch), device = order.shape, processes.device
+    every = min(settings.evaluation.every, steps)
+    return SentenceTransformerTrainingArguments(
+        output_dir=str(checkpoints),
+        seed=settings.seed,
+        max_steps=steps,
+        per_device_train_batch_size=batch // processes.count,
+        batch_sampler=_in_order,
+        dataloader_drop_last=True,
+        dataloader_pin_memory=device.type == "cuda",
+        learning_rate=settings.learning_rate,
+        learning_rate_mapping={r"^model\.2\.projection$": settings.head_learning_rate},
+        lr_scheduler_type="cosine",
+        warmup_steps=settings.warmup,
+        weight_decay=settings.weight_decay,
+        max_grad_norm=settings.max_grad_norm,
+        use_cpu=device.type == "cpu",
+        bf16=bf16,
+        activation_checkpointing=settings.gradient_checkpointing and not settings.freeze_backbone,
+        activation_checkpointing_kwargs={"use_reentrant": False},
+        eval_strategy="steps",
+        eval_steps=every,
+        eval_on_start=True,
+        metric_for_best_model="accuracy",
+        save_steps=settings.save_every,
+        # The best checkpoint is kept besides.
+        save_total_limit=1,
+        logging_steps=min(5, every),
+        report_to="none",
+        log_level="error",
+    )
+
+
+def _in_order(dataset: Dataset, batch_size: int, drop_last: bool, **kwargs: Any) -> BatchSampler:
+    return BatchSampler(SequentialSampler(dataset), batch_size, drop_last)
+
+
+class _SaveEveryPeak(TrainerCallback):
+    """The trainer saves either at intervals or at peaks; resuming needs the one, and choosing the other."""
+
+    def on_step_end(self, args: Any, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
+        # The last checkpoint holds the whole log, and marks the training as done.
+        if state.global_step == state.max_steps:
+            control.should_evaluate = control.should_save = True
+
+    def on_evaluate(self, args: Any, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
+        if state.global_step and (state.best_metric is None or kwargs["metrics"]["eval_accuracy"] > state.best_metric):
+            control.should_save = True
+
+
+class _Progress(TrainerCallback):
+    """Plain lines, which read as well in a cluster's log as on a terminal."""
+
+    def on_train_begin(self, args: Any, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
+        self._first_step, self._began = state.global_step, time.monotonic()
+        self._told, self._quiet_seconds = self._began, 10 if sys.stderr.isatty() else 60
+
+    def on_log(self, args: Any, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
+        logs, now, step = kwargs["logs"], time.monotonic(), state.global_step
+        where = f"Step {step:,} of {state.max_steps:,}"
+        if "eval_accuracy" in logs:
+            logger.info(f"{where}: accuracy {logs['eval_accuracy']:.2%}")
+        elif "loss" in logs and now - self._told > self._quiet_seconds:
+            left = (now - self._began) / (step - self._first_step) * (state.max_steps - step)
+            logger.info(f"{where}: loss {logs['loss']:.3f}, about {left / 60:.0f} min left")
+            self._told = now
