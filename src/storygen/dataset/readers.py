@@ -2,19 +2,19 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from storygen.dataset.run_rows import run_rows
 from storygen.dataset.schema import score_names
-from storygen.dataset.sources import Source, tuple_files
+from storygen.dataset.sources import Source, nothing_accepted, run_of, tuple_files
 from storygen.dataset.tables.any_file import read_records
 from storygen.dataset.tables.record import AMBIGUOUS, Record, column_key, is_missing, shown
 from storygen.errors import StorygenError
 from storygen.recipe.roles import FIELDS, ROLES
 from storygen.recipe.vocabulary import option_id
-
-_option_id = lru_cache(maxsize=4096)(option_id)
 
 
 def read_tuples(source: Source = None) -> Iterator[dict[str, Any]]:
@@ -31,6 +31,19 @@ def read_tuples(source: Source = None) -> Iterator[dict[str, Any]]:
             yield _row(record, place)
     if not found:
         raise StorygenError(f"{files[0]}: holds no tuples. Check that it is the right file, or finish the run.")
+
+
+def accepted_tuples(source: Source) -> Iterator[dict[str, Any]]:
+    """Like `read_tuples`, but a run is read from its journal, which is ahead of the shards after a kill."""
+    store = run_of(source)
+    if store is None:
+        yield from read_tuples(source)
+        return
+    rows = (row for row in run_rows(store) if row["verdict"] == "accepted")
+    if (first := next(rows, None)) is None:
+        raise nothing_accepted(store.directory)
+    yield first
+    yield from rows
 
 
 def _row(record: Record, place: int) -> dict[str, Any]:
@@ -83,6 +96,11 @@ def _configs(record: Record) -> dict[str, dict[str, str]] | None:
                 )
             configs[role][field] = _option_id(option)
     return configs
+
+
+@lru_cache(maxsize=4096)
+def _option_id(option: str) -> str:
+    return option_id(unicodedata.normalize("NFKC", option))
 
 
 def _scores(record: Record) -> dict[str, dict[str, float | None]] | None:

@@ -101,9 +101,9 @@ def _story_column(records: list[Record], path: Path) -> str:
     columns = dict.fromkeys(key for record in records[:100] for key in record.cells)
     named = [key for key in columns if key in _STORY_COLUMNS]
     prose = [key for key in columns if _holds_prose(records, key)]
-    candidates = [key for key in named if key in prose] or named or prose or list(columns)
+    candidates = [key for key in named if key in prose] or named or prose
     if len(candidates) != 1:
-        choices = ", ".join(candidates[:15]) or "it has none"
+        choices = ", ".join((candidates or list(columns))[:15]) or "it has none"
         raise StorygenError(
             f"{path}: it is unclear which column holds the stories ({choices}). "
             "Choose one with --column, or keep a single one named 'text'."

@@ -1,7 +1,6 @@
 """Fetching a dataset's files from the Hub."""
 
 import logging
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,11 +12,9 @@ from storygen.errors import StorygenError
 
 log = logging.getLogger("storygen")
 
-_TRAIN_SPLIT = re.compile(r"(^|[/_.-])train([/_.-]|$)")
 
-
-def download_dataset(repo_id: str, suffixes: Sequence[str]) -> list[Path]:
-    """The dataset's files in the Hub's cache: its train split, if it has one."""
+def download_dataset(repo_id: str, suffixes: Sequence[str]) -> tuple[Path, list[Path]]:
+    """The dataset's folder in the Hub's cache, and its files with those suffixes."""
     log.info("Fetching the dataset %s from the Hub.", repo_id)
     try:
         folder = Path(snapshot_download(repo_id, repo_type="dataset", allow_patterns=[f"*{end}" for end in suffixes]))
@@ -34,4 +31,4 @@ def download_dataset(repo_id: str, suffixes: Sequence[str]) -> list[Path]:
     files = sorted(path for path in folder.rglob("*") if path.suffix in suffixes)
     if not files:
         raise StorygenError(f"{repo_id}: this Hub dataset has no Parquet or JSONL files. Check the name.")
-    return [path for path in files if _TRAIN_SPLIT.search(path.relative_to(folder).as_posix())] or files
+    return folder, files

@@ -42,18 +42,17 @@ def find_encoding(path: Path) -> str:
 
 def read_lines(path: Path, encoding: str) -> Iterator[str]:
     """Each line ends in `\\n`, except perhaps the last."""
-    unreadable = StorygenError(f"{path}: is not text in a known encoding. Save it as UTF-8.")
     try:
         with path.open(encoding=encoding) as file:
-            while line := file.readline(MAX_LINE_CHARACTERS):
+            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""), 1):
                 if len(line) == MAX_LINE_CHARACTERS:
                     raise StorygenError(
                         f"{path}: has a line over the limit of {MAX_LINE_CHARACTERS:,} characters. "
                         "Save it as JSONL or Parquet."
                     )
                 if "\0" in line:
-                    raise unreadable
+                    raise StorygenError(f"{path}, line {number}: holds a null byte, as no text does. Save it as UTF-8.")
                 # Files joined with `cat` have a byte-order mark at each seam.
                 yield line.lstrip("\ufeff")
     except UnicodeError:
-        raise unreadable from None
+        raise StorygenError(f"{path}: is not text in a known encoding. Save it as UTF-8.") from None

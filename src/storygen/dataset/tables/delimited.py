@@ -1,6 +1,7 @@
 """Rows of CSV and TSV, whichever delimiter they really use."""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -14,6 +15,8 @@ from storygen.errors import StorygenError
 # Tried first, and kept for a file of one column: its commas and semicolons all belong to the stories.
 _NO_DELIMITER = "\x1f"
 _DELIMITERS = (_NO_DELIMITER, ",", ";", "\t", "|")
+# Only spaces, or the code fence of a file pasted from a chat.
+_NO_ROW = re.compile(r"\s*+(```\w*)?\s*")
 
 
 def find_layout(path: Path, encoding: str, known: Sequence[str]) -> tuple[str, Header] | None:
@@ -53,14 +56,18 @@ def _has_bare_tabs(path: Path, encoding: str, header: Header) -> bool:
 def _rows(path: Path, encoding: str, delimiter: str, *, strict: bool, quoted: bool = True) -> Iterator[Row]:
     # The limit is the process's, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_STORY_CHARACTERS))
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(
-        read_lines(path, encoding), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=strict
-    )
-    number = 0
+    quote = '"' if quoted else None
+    number, line = 0, ""
+
+    def lines() -> Iterator[str]:
+        nonlocal line
+        for line in read_lines(path, encoding):  # noqa: UP028 (the last line is looked at below)
+            yield line
+
+    reader = csv.reader(lines(), delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=strict)
     try:
         for number, cells in enumerate(reader, 1):
-            yield number, cells
+            yield number, [] if _NO_ROW.fullmatch(line) else cells
     except csv.Error as error:
         cause = "a cell is too long" if "field limit" in str(error) else "a quote is not closed, or text follows it"
         raise _BadQuotes(

@@ -13,7 +13,8 @@ from storygen.errors import StorygenError
 
 MAX_DOCUMENT_BYTES = 200_000_000
 
-_BETWEEN_VALUES = re.compile(r"[\s,]*")
+# Besides space: commas, comments, and the code fence of a file pasted from a chat.
+_BETWEEN_VALUES = re.compile(r"(?:[\s,]+|(?:#|//)[^\n]*|```\w*)*+")
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -63,7 +64,7 @@ def _values(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
                 ) from None
             yield from _parse(line + "".join(rest for _, rest in lines), number, path)
             return
-        one_to_a_line = True
+        one_to_a_line |= bool(found)
         yield from found
 
 

@@ -1,0 +1,153 @@
+"""report, export and push."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from storygen.cli.options import DEFAULT_DIRECTORY, AsJson
+from storygen.cli.output import plain, print_json
+from storygen.cli.report_summary import print_report
+from storygen.errors import StorygenError
+
+Sources = Annotated[
+    list[str] | None,
+    Argument(metavar="[SOURCE]...", help="Five-tuple files, a folder of them, or a Hub dataset, in place of --dir."),
+]
+Directory = Annotated[Path | None, Option("--dir", help="The run. Default: data/run.")]
+
+
+def _source(sources: list[str] | None, directory: Path | None) -> list[str | Path]:
+    if sources and directory:
+        raise StorygenError("Both --dir and other data are given. Give one of them.")
+    if sources:
+        return list(sources)
+    directory = directory or DEFAULT_DIRECTORY
+    if not directory.exists():
+        raise StorygenError(
+            f"{directory}: there is no such run. Check --dir, name five-tuple files instead, "
+            "or start a run with `storygen run --n N`."
+        )
+    return [directory]
+
+
+def report(
+    sources: Sources = None,
+    directory: Directory = None,
+    sample: Annotated[bool, Option("--sample", help="Audit the sample data that comes with storygen.")] = False,
+    evaluation: Annotated[
+        list[Path] | None, Option(help="A file of stories or triples that the data must not overlap. May be repeated.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option("--out", "--html", help="The page. Default: DIR/report.html, or ./storygen-report.html.")
+    ] = None,
+    strict: Annotated[bool, Option("--strict", help="Exit with 1 if there is a warning.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Audit a dataset: funnel, scores, shortcuts, sameness and duplicates, with a page for browsing it."""
+    from storygen.dataset import reporting
+    from storygen.generate.store import RunStore
+
+    if sample and (sources or directory):
+        raise StorygenError("Both --sample and other data are given. Give one of them.")
+    source = None if sample else _source(sources, directory)
+    if out is None:
+        in_run = source and len(source) == 1 and RunStore.exists(source[0])
+        out = Path(source[0], "report.html") if source and in_run else Path("storygen-report.html")
+    result = reporting.report(source, out=out, evaluation=evaluation or ())
+    (print_json if as_json else print_report)(result)
+    if strict and result["warnings"]:
+        raise StorygenError("The report has warnings, and --strict is set. Each says what to change.")
+
+
+def export(
+    out: Annotated[Path, Option(help="A .parquet or .jsonl file, or a folder.")],
+    sources: Sources = None,
+    directory: Directory = None,
+    format: Annotated[
+        str | None, Option(help="parquet, jsonl, triplets or track-a. Default: by the extension, else parquet.")
+    ] = None,
+    min_score: Annotated[
+        list[str] | None, Option(help="The lowest score kept: 4 for all, or theme=4 for one. May be repeated.")
+    ] = None,
+    dedupe: Annotated[bool, Option("--dedupe", help="Leave out exact and near duplicates.")] = False,
+    exclude: Annotated[
+        list[Path] | None, Option(help="Leave out tuples that overlap this evaluation file. May be repeated.")
+    ] = None,
+    validation: Annotated[float, Option(help="The share of tuples for a validation file, such as 0.1.")] = 0.0,
+    seed: Annotated[int, Option(help="For the split, and the order of Track A's candidates.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Write another cut or format of a dataset, without a request."""
+    from storygen.dataset import exporting
+
+    result = exporting.export(
+        _source(sources, directory),
+        out=out,
+        format=format,
+        min_score=_floors(min_score or []),
+        dedupe=dedupe,
+        exclude=exclude or (),
+        validation=validation,
+        seed=seed,
+    )
+    if as_json:
+        return print_json(result)
+    for file in result["files"]:
+        rows = f" as {file['rows']:,} triples" if file["rows"] != file["tuples"] else ""
+        print(plain(f"{file['path']}: {file['tuples']:,} tuples{rows}"))
+    for reason, count in result["dropped"].items():
+        print(f"Left out for {reason.replace('_', ' ')}: {count:,}")
+
+
+def _floors(texts: list[str]) -> dict[str, float]:
+    from storygen.dataset.cuts import score_floors
+
+    floors: dict[str, float] = {}
+    # A floor for one score goes before the floor for all, in whichever order they are given.
+    for text in sorted(texts, key=lambda text: "=" in text):
+        name, _, value = text.rpartition("=")
+        try:
+            floors |= score_floors({name.strip(): float(value)} if name else float(value))
+        except ValueError:
+            raise StorygenError(f"--min-score {text}: write a number such as 4, or a name and one: theme=4.") from None
+    return floors
+
+
+def push(
+    repo_id: Annotated[str, Argument(help="OWNER/NAME on the Hugging Face Hub.")],
+    directory: Directory = None,
+    data: Annotated[
+        list[str] | None, Option(help="Publish five-tuple files, such as an export, in place of a run.")
+    ] = None,
+    model: Annotated[Path | None, Option(help="Publish this model's folder in place of a dataset.")] = None,
+    public: Annotated[bool, Option("--public", help="Let anyone see the repository.")] = False,
+    license: Annotated[str | None, Option(help="The card's licence, such as cc-by-4.0.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show the card and the files, and send nothing.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Publish a dataset or a model on the Hugging Face Hub. A second push sends only what has changed."""
+    from storygen.dataset.hub import pushing
+
+    source = None if model and not data else _source(data, directory)
+    result = pushing.push(repo_id, data=source, model=model, public=public, license=license, dry_run=dry_run)
+    if as_json:
+        return print_json(result)
+    what = f"{'public' if public else 'private'} {result['repo_type']}"
+    if dry_run:
+        print(plain(result["card"]))
+        print(f"Nothing was sent. The {what} {repo_id} would hold:")
+    else:
+        changed = result["uploaded"] or result["removed"]
+        print(plain(f"{'Pushed' if changed else 'Nothing has changed in'} the {what} {result['url']}"))
+    for name in result["files"] if dry_run else result["uploaded"]:
+        print(plain(f"  {result['files'][name]:>14,} bytes  {name}"))
+    for title, names in (("Removed", result["removed"]), ("Not for upload", result["withheld"])):
+        if names:
+            print(plain(f"{title}: {', '.join(names)}"))
+    if not dry_run and not model:
+        print(f"Next: storygen train --data {shlex.quote(result['repo_id'])} --out model")
+
+
+COMMANDS = [report, export, push]

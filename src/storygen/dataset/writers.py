@@ -1,0 +1,39 @@
+"""Writing rows as Parquet or JSONL. The same rows always give the same bytes."""
+
+import json
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from storygen.dataset.schema import METADATA_KEY, SCHEMA, SHARD_FORMAT
+from storygen.dataset.spool import Row
+
+# Small row groups, with a page index, are what the Hub's viewer reads best.
+_ROW_GROUP = 1000
+
+
+def tuple_schema(metadata: Mapping[str, Any]) -> pa.Schema:
+    return SCHEMA.with_metadata({METADATA_KEY: json.dumps({"format": SHARD_FORMAT, **metadata})})
+
+
+def write_parquet(path: Path, rows: Iterable[Row], schema: pa.Schema) -> int:
+    count, unwritten = 0, iter(rows)
+    with pq.ParquetWriter(path, schema, compression="zstd", write_page_index=True) as writer:
+        while batch := list(islice(unwritten, _ROW_GROUP)):
+            writer.write_table(pa.Table.from_pylist(batch, schema))
+            count += len(batch)
+    return count
+
+
+def write_jsonl(path: Path, rows: Iterable[Row], schema: pa.Schema) -> int:
+    count, columns = 0, schema.names
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        for row in rows:
+            # ASCII, because some readers end a line at U+2028 or U+0085.
+            file.write(json.dumps({column: row[column] for column in columns}) + "\n")
+            count += 1
+    return count
