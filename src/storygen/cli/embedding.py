@@ -112,7 +112,7 @@ def compare(
     else:
         from storygen.embedding.voting import compare_by_llm
 
-        decisions = compare_by_llm(triples, out=out, votes=votes, pipeline=pipeline, overrides=overrides)
+        decisions = compare_by_llm(triples, out=out, votes=votes, pipeline=pipeline, settings=overrides)
     print(plain(f"Wrote {len(decisions):,} decisions to {out}; text_a is closer in {sum(decisions):,}"))
 
 

@@ -36,7 +36,7 @@ def train(
     from storygen.training import job
     from storygen.training.processes import is_main_process
 
-    result = job.train(out, data=data or None, pipeline=pipeline, dev=dev, overrides=overrides, overwrite=overwrite)
+    result = job.train(out, data=data or None, pipeline=pipeline, dev=dev, settings=overrides, overwrite=overwrite)
     if is_main_process():
         (print_json if as_json else print_training)(result)
 
@@ -67,7 +67,7 @@ def ablate(
     from storygen.training.processes import is_main_process
 
     job: dict[str, Any] = {"data": data or None, "pipeline": pipeline, "dev": dev, "overwrite": overwrite}
-    result = ablation.ablate(out, variants=variant, seeds=seeds, overrides=overrides, **job)
+    result = ablation.ablate(out, variants=variant, seeds=seeds, settings=overrides, **job)
     if is_main_process():
         (print_json if as_json else print_ablation)(result)
 
@@ -86,7 +86,7 @@ def annotate(
     from storygen.training import annotation
 
     overrides = options.judge_settings(assignments, judge_url, judge_model, concurrency)
-    rows = annotation.annotate(file, out=out, column=column, pipeline=pipeline, overrides=overrides)
+    rows = annotation.annotate(file, out=out, column=column, pipeline=pipeline, settings=overrides)
     print(plain(f"Wrote {len(rows):,} model-labelled stories to {out}"))
 
 

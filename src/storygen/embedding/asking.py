@@ -14,7 +14,7 @@ from storygen.embedding.progress import tracked
 from storygen.errors import StorygenError
 from storygen.recipe.pipeline_files import find_named_file
 from storygen.recipe.prompts import Prompt
-from storygen.recipe.recipe import Recipe, load_recipe
+from storygen.recipe.recipe import load_recipe
 from storygen.recipe.sampler import digest
 
 logger = logging.getLogger("storygen")
@@ -27,8 +27,18 @@ Choices = Mapping[str, Sequence[str | int]]
 class Questioner:
     """Asks in the words of one template, for a JSON object whose every field is one of a list of choices."""
 
-    def __init__(self, template: str, pipeline: str | Path, overrides: Mapping[str, Any] | None) -> None:
-        self.recipe: Recipe = load_recipe(pipeline, overrides)
+    def __init__(
+        self,
+        template: str,
+        pipeline: str | Path,
+        url: str | Sequence[str] | None,
+        model: str | None,
+        settings: Mapping[str, Any] | None,
+    ) -> None:
+        given = {"judge.urls": [url] if isinstance(url, str) else list(url or ()), "judge.model": model}
+        self.recipe = load_recipe(
+            pipeline, {**(settings or {}), **{key: value for key, value in given.items() if value}}
+        )
         if self.recipe.pipeline.judge.backend != "served":
             raise StorygenError(
                 f"--pipeline {pipeline}: its judge runs in process and only scores stories. "

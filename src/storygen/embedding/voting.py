@@ -17,18 +17,20 @@ def compare_by_llm(
     *,
     out: str | Path | None = None,
     votes: int = 1,
+    judge_url: str | Sequence[str] | None = None,
+    judge_model: str | None = None,
     pipeline: str | Path = "paper",
-    overrides: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Any] | None = None,
 ) -> list[bool]:
     """For each triple, whether the pipeline's judge finds the first candidate closer, with `votes` in each order.
 
-    `overrides` are settings by dotted key, such as `judge.urls` and `judge.model`.
+    `settings` changes the pipeline by dotted key, as in `{"judge.concurrency": 8}`.
     """
     if votes < 1:
         raise StorygenError(f"--votes: is {votes}. Give 1 or more.")
     path = None if out is None else check_out(out, DECISION_SUFFIXES, triples)
     rows = as_triples(triples, labelled=False)
-    judge = Questioner("compare.jinja", pipeline, overrides)
+    judge = Questioner("compare.jinja", pipeline, judge_url, judge_model, settings)
     orders = [
         {"anchor": row.anchor, "first": first, "second": second}
         for row in rows

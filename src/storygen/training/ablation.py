@@ -37,7 +37,7 @@ def ablate(
     dev: Triples | None = None,
     variants: Sequence[str] | None = None,
     seeds: int = 3,
-    overrides: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Any] | None = None,
     overwrite: bool = False,
 ) -> dict[str, Any]:
     """Train each variant with `seeds` seeds under `out`, and return what `ablate --json` prints.
@@ -47,17 +47,17 @@ def ablate(
     """
     if seeds < 1:
         raise StorygenError(f"--seeds: is {seeds}. Give 1 or more.")
-    base = load_settings(pipeline, overrides)
+    base = load_settings(pipeline, settings)
     names = _choose(variants, base.sampling.annotations)
-    recipes = {name: load_settings(pipeline, {**(overrides or {}), **VARIANTS[name]}) for name in names}
+    recipes = {name: load_settings(pipeline, {**(settings or {}), **VARIANTS[name]}) for name in names}
     triples = None if dev is None else as_triples(dev, labelled=True)
     rows = []
     for name, recipe in recipes.items():
         results = []
         for seed in range(base.seed, base.seed + seeds):
             logger.info(f"Variant {name}, seed {seed}")
-            folder, settings = Path(out, name, f"seed-{seed}"), recipe.model_copy(update={"seed": seed})
-            results.append(run_job(folder, settings, data, triples, overwrite, keep_model=False))
+            folder, seeded = Path(out, name, f"seed-{seed}"), recipe.model_copy(update={"seed": seed})
+            results.append(run_job(folder, seeded, data, triples, overwrite, keep_model=False))
         rows.append(summarise(name, [result["peaks"] for result in results]))
     any_run = results[0]
     backbone = {"variant": "backbone", "n": 0, "heads": "", "mean": any_run["untrained_accuracy"], "deviation": None}

@@ -1,6 +1,6 @@
 """Labelling any stories with the vocabulary's options, through an LLM."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +17,19 @@ def annotate(
     *,
     out: str | Path | None = None,
     column: str | None = None,
+    judge_url: str | Sequence[str] | None = None,
+    judge_model: str | None = None,
     pipeline: str | Path = "paper",
-    overrides: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Any] | None = None,
 ) -> list[dict[str, str]]:
     """Each distinct story with the theme, course and outcome that the pipeline's judge picks, or `none`.
 
-    A file may hold stories or triples. `overrides` are settings by dotted key, such as `judge.urls`.
+    A file may hold stories or triples. `settings` changes the pipeline by dotted key, as in `{"judge.concurrency": 8}`.
     """
     path = None if out is None else check_out(out, (".jsonl",), stories)
     whole_file = isinstance(stories, str | Path) and column is None
     texts = read_every_story(str(stories)) if whole_file else list(dict.fromkeys(as_stories(stories, column)))
-    judge = Questioner("annotate.jinja", pipeline, overrides)
+    judge = Questioner("annotate.jinja", pipeline, judge_url, judge_model, settings)
     options = {aspect: judge.recipe.vocabulary[aspect] for aspect in ASPECTS}
     judge.prompt.check({"story": texts[0], "options": options}, ("story", "options"))
     prompts = [judge.prompt.render({"story": text, "options": options}) for text in texts]

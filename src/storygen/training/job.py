@@ -37,7 +37,7 @@ def train(
     data: Source = None,
     pipeline: str | Path = "paper",
     dev: Triples | None = None,
-    overrides: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Any] | None = None,
     overwrite: bool = False,
 ) -> dict[str, Any]:
     """Train a model into the folder `out`, or resume the same job there, and return what `train --json` prints.
@@ -45,11 +45,11 @@ def train(
     Args:
         data: A run, Parquet or JSONL files, a folder of them, or a Hub dataset. By default, the sample data.
         dev: Labelled triples that choose the checkpoint and the head weights. By default, held-out tuples do.
-        overrides: Settings by dotted key, such as `{"training.steps": 100}`.
+        settings: Changes to the pipeline by dotted key, such as `{"training.steps": 100}`.
         overwrite: Start again, although `out` holds a job.
     """
-    settings = load_settings(pipeline, overrides)
-    return run_job(Path(out), settings, data, None if dev is None else as_triples(dev, labelled=True), overwrite)
+    recipe = load_settings(pipeline, settings)
+    return run_job(Path(out), recipe, data, None if dev is None else as_triples(dev, labelled=True), overwrite)
 
 
 def run_job(

@@ -7,7 +7,6 @@ from datetime import timedelta
 from typing import Any
 
 from accelerate import PartialState
-from accelerate.state import AcceleratorState
 from accelerate.utils import broadcast_object_list, parse_flag_from_env
 
 from storygen.devices import default_device
@@ -23,8 +22,6 @@ def is_main_process() -> bool:
 
 class Processes:
     def __init__(self) -> None:
-        # accelerate keeps one precision for the life of a process, and this job may not be its first.
-        AcceleratorState._reset_state()
         on_cpu = default_device().type == "cpu" or parse_flag_from_env("ACCELERATE_USE_CPU")
         self._state = PartialState(cpu=on_cpu, timeout=TIMEOUT)
         self.count, self.device = self._state.num_processes, self._state.device

@@ -110,7 +110,7 @@ def training_arguments(
 ) -> SentenceTransformerTrainingArguments:
     (steps, batch), device = order.shape, processes.device
     every = min(settings.evaluation.every, steps)
-    return SentenceTransformerTrainingArguments(
+    arguments = SentenceTransformerTrainingArguments(
         output_dir=str(checkpoints),
         seed=settings.seed,
         max_steps=steps,
@@ -133,12 +133,17 @@ def training_arguments(
         eval_on_start=True,
         metric_for_best_model="accuracy",
         save_steps=settings.save_every,
-        # The best checkpoint is kept besides.
-        save_total_limit=1,
+        # The best and the last. The last also holds the whole log, and marks the training as done.
+        save_total_limit=2,
         logging_steps=min(5, every),
         report_to="none",
         log_level="error",
     )
+    if arguments.n_gpu > 1:
+        # Otherwise the trainer would use DataParallel, and multiply the batch.
+        logger.info(f"Using one of {arguments.n_gpu} GPUs. For all, start with torchrun or `accelerate launch`.")
+        arguments._n_gpu = 1
+    return arguments
 
 
 def _in_order(dataset: Dataset, batch_size: int, drop_last: bool, **kwargs: Any) -> BatchSampler:
@@ -147,11 +152,6 @@ def _in_order(dataset: Dataset, batch_size: int, drop_last: bool, **kwargs: Any)
 
 class _SaveEveryPeak(TrainerCallback):
     """The trainer saves either at intervals or at peaks; resuming needs the one, and choosing the other."""
-
-    def on_step_end(self, args: Any, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
-        # The last checkpoint holds the whole log, and marks the training as done.
-        if state.global_step == state.max_steps:
-            control.should_evaluate = control.should_save = True
 
     def on_evaluate(self, args: Any, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
         if state.global_step and (state.best_metric is None or kwargs["metrics"]["eval_accuracy"] > state.best_metric):
