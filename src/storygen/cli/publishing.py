@@ -143,7 +143,7 @@ def push(
         print(plain(f"{'Pushed' if changed else 'Nothing has changed in'} the {what} {result['url']}"))
     for name in result["files"] if dry_run else result["uploaded"]:
         print(plain(f"  {result['files'][name]:>14,} bytes  {name}"))
-    for title, names in (("Removed", result["removed"]), ("Not for upload", result["withheld"])):
+    for title, names in (("Removed", result["removed"]), ("Kept back", result["withheld"])):
         if names:
             print(plain(f"{title}: {', '.join(names)}"))
     if not dry_run and not model:

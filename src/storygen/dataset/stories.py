@@ -20,7 +20,7 @@ _TRIPLE_COLUMNS = (
     ("text_a", "texta", "story_a"),
     ("text_b", "textb", "story_b"),
 )
-_LABEL_COLUMNS = ("text_a_is_closer", "textaiscloser", "text_ais_closer", "a_is_closer")
+_LABEL_COLUMNS = ("text_a_is_closer", "textaiscloser", "a_is_closer")
 
 
 class Triple(NamedTuple):
@@ -100,7 +100,7 @@ def _story_column(records: list[Record], path: Path) -> str:
     """The one column that is named for stories, or else the one that holds prose."""
     columns = dict.fromkeys(key for record in records[:100] for key in record.cells)
     named = [key for key in columns if key in _STORY_COLUMNS]
-    prose = [key for key in columns if _holds_prose(records, key)]
+    prose = [key for key in columns if _holds_words(records, key, 9 if len(columns) > 1 else 2)]
     candidates = [key for key in named if key in prose] or named or prose
     if len(candidates) != 1:
         choices = ", ".join((candidates or list(columns))[:15]) or "it has none"
@@ -113,9 +113,9 @@ def _story_column(records: list[Record], path: Path) -> str:
     return candidates[0]
 
 
-def _holds_prose(records: list[Record], key: str) -> bool:
+def _holds_words(records: list[Record], key: str, words: int) -> bool:
     cells = [record.cells.get(key) for record in records[:100]]
-    return 2 * sum(isinstance(cell, str) and len(cell.split(maxsplit=8)) > 8 for cell in cells) >= len(cells)
+    return 2 * sum(isinstance(cell, str) and len(cell.split(maxsplit=words)) >= words for cell in cells) >= len(cells)
 
 
 def _read_folder(folder: Path) -> list[str]:

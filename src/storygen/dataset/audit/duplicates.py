@@ -79,7 +79,10 @@ class Duplicates:
             for exact in (True, False)
         }
         findings = []
-        for exact, code, how in ((True, "exact_duplicates", "word for word"), (False, "near_duplicates", "nearly")):
+        for exact, code, how in (
+            (True, "exact_duplicates", "word for word"),
+            (False, "near_duplicates", "with few changes"),
+        ):
             if pairs[exact]:
                 findings.append(
                     Finding(

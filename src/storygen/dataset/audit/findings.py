@@ -1,8 +1,9 @@
 """What an audit has to say, and how sure it must be to say it."""
 
 from collections.abc import Sequence
-from math import sqrt
 from typing import Any, NamedTuple
+
+from storygen.intervals import wilson_interval
 
 MAX_EXAMPLES = 20
 
@@ -24,11 +25,7 @@ class Result(NamedTuple):
 
 def at_least(count: float, total: int, z: float = 2.58) -> float:
     """The lower end of a share's Wilson interval, so that a handful of tuples raises no alarm by chance."""
-    if not total:
-        return 0.0
-    share = count / total
-    spread = z * sqrt(share * (1 - share) / total + z**2 / (4 * total**2))
-    return (share + z**2 / (2 * total) - spread) / (1 + z**2 / total)
+    return wilson_interval(round(count), total, z)[0] if total else 0.0
 
 
 def share_of(count: float, total: int) -> float:

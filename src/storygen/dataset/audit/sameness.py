@@ -29,7 +29,7 @@ _WORD = re.compile(r"[^\W\d_]+")
 _INSIDE_SENTENCE = re.compile(r"(?:[^\W_],?|\b(?:Mrs?|Ms|Dr)\.) ([^\W\d_a-z][^\W\d_]+)")
 _TITLES = ("Mr", "Mrs", "Ms", "Miss", "Dr", "Sir", "Lady", "Lord", "King", "Queen", "Captain", "Professor", "Honor")
 _LABELS = ("Chapter", "Entry", "Exhibit", "Log", "Sector", "God", "Earth", "Christmas")
-_NOT_NAMES = {*calendar.day_name, *calendar.month_name, *_TITLES, *_LABELS}
+_NOT_NAMES = {*calendar.day_name, *(f"{day}s" for day in calendar.day_name), *calendar.month_name, *_TITLES, *_LABELS}
 
 # What is repeated, and the places of the tuples that hold it.
 Holders = dict[str, list[int]]

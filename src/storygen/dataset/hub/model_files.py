@@ -21,6 +21,7 @@ _SETTINGS = ("*config*.json", "modules.json", "special_tokens_map.json", "*.inde
 # These go up as they are: a vocabulary may hold any text, and a changed one would break the model.
 _VERBATIM_TEXT = ("tokenizer.json", "vocab.json", "added_tokens.json", "vocab.txt", "merges.txt", "*.py", "*.jinja")
 _BINARY = ("*.safetensors", "*.model")
+_PICTURE = re.compile(r"\]\(((?:[\w-]+/)*[\w-]+\.png)\)")
 _MAX_TEXT_BYTES = 200_000_000
 
 
@@ -38,7 +39,8 @@ def stage_model(model: Path, folder: Path, license: str | None) -> Staged:
             "or save the model again with SentenceTransformer.save."
         )
     _stage_card(model / "README.md", folder / "README.md", secrets, license)
-    withheld = [name for name in withheld if name != "README.md"]
+    pictures = _stage_pictures(model, folder)
+    withheld = [name for name in withheld if name not in ("README.md", *pictures)]
     owned = ["*.safetensors", "*.safetensors.index.json", "[0-9]_*/*"]
     return Staged(folder, "model", owned, "Publish a model with storygen", withheld)
 
@@ -103,6 +105,16 @@ def _stage_card(path: Path, target: Path, secrets: Secrets, license: str | None)
     header |= {"license": license} if license else {}
     body = secrets.scrub(text[parts.end() :] if parts else text)
     write_text(target, f"---\n{yaml.safe_dump(header, sort_keys=False, allow_unicode=True)}---\n{body}")
+
+
+def _stage_pictures(model: Path, folder: Path) -> list[str]:
+    """Those that the card shows."""
+    names = _PICTURE.findall((folder / "README.md").read_text(encoding="utf-8"))
+    names = [name for name in names if (model / name).is_file()]
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(model / name, folder / name)
+    return names
 
 
 def _read_json(path: Path) -> Any:

@@ -30,17 +30,21 @@ def is_blank(cell: Any) -> bool:
 
 
 def find_header(rows: Sequence[Row], known: Collection[str]) -> Header | None:
-    """The likeliest header above the first story. What stands above it is a title."""
+    """The likeliest header. What stands above it is a title."""
     best: Header | None = None
     for number, cells in rows:
         names = ["" if is_blank(cell) else str(cell).strip() for cell in cells]
         given = [name for name in names if name]
-        header = Header(sum(len(name) < 200 and column_key(name) in known for name in given), len(given), number, names)
-        if header.known or (given and all(map(_could_be_name, given))):
-            if best is None or header[:2] > best[:2]:
-                best = header
-        elif best and best.known and len(given) >= best.named:
-            break
+        if not given or max(map(len, given)) > 200:
+            continue
+        others = [name for name in given if column_key(name) not in known]
+        header = Header(len(given) - len(others), len(given), number, names)
+        # A row of data may have a cell such as `summary`, so only a row of plain names displaces a known header.
+        if not all(map(_could_be_name, others)) and (not header.known or (best and best.known)):
+            continue
+        # A title such as `Summary` gives way to the header below it.
+        if best is None or header[:2] > best[:2] or (header[:2] == best[:2] and not others and names != best.names):
+            best = header
     if best and not best.known:
         above = [cell for number, cells in rows if number < best.number for cell in cells]
         if any(isinstance(cell, str) and len(cell.split()) >= 8 for cell in above):
@@ -63,9 +67,13 @@ def grid_records(source: str, rows: Iterable[Row], header: Header, *, delimited:
     width = max(place for place, name in enumerate(header.names, 1) if name)
     blanks: list[int] = []
     between: list[int] = []
+    titled = False
     for number, cells in rows:
         where = f"{source}, row {number}"
         if number <= header.number:
+            titled = titled or (number < header.number and not all(map(is_blank, cells)))
+            if titled and number == header.number:
+                log.info("%s is read as the header, and what stands above it as a title.", where)
             continue
         # A lone `""` is how CSV writes an empty value.
         if all(map(is_blank, cells)) and not (delimited and len(header.names) == 1 and list(cells) == [""]):

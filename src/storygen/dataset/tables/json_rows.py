@@ -103,10 +103,15 @@ def _rows_within(document: Any, path: Path, known: Collection[str]) -> list[Any]
         return [dict(zip(map(str, names), row, strict=True)) for row in data]
     if wanted:
         return _rows_of_columns(document, path)
-    lists = [name for name, value in document.items() if isinstance(value, list) and value]
+    lists = [name for name, value in document.items() if isinstance(value, list) and value and _is_row(value[0])]
     if len(lists) > 1:
         raise StorygenError(f"{path}: holds several lists ({shown(lists)}). Save the one you mean by itself.")
     return document[lists[0]] if lists else None
+
+
+def _is_row(item: Any) -> bool:
+    """A list of tags in a file's only row is no list of stories."""
+    return isinstance(item, dict) or (isinstance(item, str) and len(item.split(maxsplit=3)) > 3)
 
 
 def _rows_of_columns(document: dict[str, Any], path: Path) -> list[dict[str, Any]]:

@@ -9,7 +9,9 @@ from storygen.dataset.tables.grid import HEADER_SEARCH, Row, find_header, grid_r
 from storygen.dataset.tables.record import Record
 from storygen.errors import StorygenError
 
-MAX_UNPACKED_BYTES = 500_000_000
+MAX_UNPACKED_BYTES = 200_000_000
+# Excel's own limit. openpyxl fills any gap between two rows, however wide.
+MAX_ROWS = 1_048_576
 
 
 def workbook_records(path: Path, known: Sequence[str]) -> Iterator[Record]:
@@ -44,12 +46,12 @@ def _read_sheets(path: Path) -> dict[str, list[Row]]:
                     continue
                 # Some programs declare a size that leaves rows out.
                 sheet.reset_dimensions()
-                sheets[sheet.title] = [
-                    (number, [unescape(cell) if isinstance(cell, str) else cell for cell in cells])
-                    if not all(map(is_blank, cells))
-                    else (number, ())
-                    for number, cells in enumerate(sheet.iter_rows(values_only=True), 1)
-                ]
+                rows = sheets[sheet.title] = []
+                for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
+                    if number > MAX_ROWS:
+                        raise StorygenError(f"{path}: has a row past Excel's last, {MAX_ROWS:,}. Save it as CSV.")
+                    texts = [unescape(cell) if isinstance(cell, str) else cell for cell in cells]
+                    rows.append((number, () if all(map(is_blank, texts)) else texts))
     except StorygenError:
         raise
     except Exception:
