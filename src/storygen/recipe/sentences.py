@@ -2,6 +2,7 @@
 
 import random
 import re
+from collections.abc import Callable
 
 _TITLES = "".join(
     rf"(?<!\b{title}\.)" for title in ("Mr", "Mrs", "Ms", "Dr", "St", "Prof", "Sgt", "Lt", "Capt", "[A-Z]")
@@ -44,3 +45,12 @@ def scrambled(text: str, seed: str) -> str:
     while shuffled == pieces and len(set(pieces)) > 1:
         chance.shuffle(shuffled)
     return " ".join(shuffled)
+
+
+def pieces_within(text: str, limit: int, length: Callable[[str], int]) -> list[str]:
+    """The whole text, halved as often as it takes for no piece to have a `length` over `limit`."""
+    if len(text) < 2 or length(text) <= limit:
+        return [text]
+    text = text.strip()
+    cut = len(beginning(text, 0.5)) or len(text) // 2
+    return [piece for half in (text[:cut], text[cut:]) for piece in pieces_within(half.strip(), limit, length)]

@@ -1,0 +1,101 @@
+"""Loading a Hugging Face model onto the best device, with faults that a user can act on."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers.utils import logging as transformers_logging
+
+from storygen.backends.embedded import cpu
+from storygen.backends.replies import excerpt
+from storygen.devices import default_device, has_fast_bf16
+from storygen.errors import StorygenError
+
+logger = logging.getLogger("storygen")
+
+# For models that state no limit.
+_DEFAULT_CONTEXT = 8192
+
+
+@dataclass(frozen=True)
+class Loaded:
+    model: Any
+    tokenizer: Any
+
+    @property
+    def context(self) -> int:
+        """How many tokens the model can take."""
+        positions = getattr(self.model.config.get_text_config(), "max_position_embeddings", None) or -1
+        return min(positions if positions > 0 else _DEFAULT_CONTEXT, self.tokenizer.model_max_length)
+
+
+def load(
+    auto_class: Any, name: str, setting: str, wanted: str, between_layers: Callable[[], None], decodes: bool = False
+) -> Loaded:
+    """`wanted` names the right kind of model for errors. `between_layers` may raise, to cut a long pass short."""
+    device = default_device()
+    dtype = torch.bfloat16 if has_fast_bf16(device) else torch.float32
+    # For one new token in bf16, plain matrix products are faster on a CPU than the fused attention kernel.
+    attention = {"attn_implementation": "eager"} if decodes and cpu.applies_to(device) else {}
+    logger.info("Loading %s (%s, %s)", name, device.type, str(dtype).removeprefix("torch."))
+    try:
+        with _quiet():
+            config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+            tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            model, report = auto_class.from_pretrained(
+                name, config=config, dtype=dtype, trust_remote_code=False, output_loading_info=True, **attention
+            )
+        model.to(device).eval()
+    except Exception as error:  # the Hub client, safetensors and each model class raise errors of their own
+        cause = excerpt(str(error).strip().partition("\n")[0])
+        raise StorygenError(
+            f"{setting}: '{name}' cannot be loaded ({cause}). "
+            f"Name {wanted}, by its Hugging Face id or its folder. A first use needs the network, "
+            "and a private model needs HF_TOKEN."
+        ) from None
+    # transformers fills what a checkpoint lacks with random numbers, and gives an encoder a causal model's head.
+    if report["missing_keys"] or (auto_class is AutoModelForCausalLM and _is_masked(config)):
+        raise StorygenError(f"{setting}: '{name}' was trained for another task. Name {wanted}.")
+    if cpu.applies_to(device):
+        cpu.pack_weights(model)
+    for layers in (module for module in model.modules() if isinstance(module, torch.nn.ModuleList)):
+        for layer in layers:
+            layer.register_forward_pre_hook(lambda *_: between_layers())
+    return Loaded(model, tokenizer)
+
+
+def _is_masked(config: Any) -> bool:
+    return any(architecture.endswith("ForMaskedLM") for architecture in config.architectures or ())
+
+
+@contextmanager
+def enough_memory(side: str) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        if not isinstance(error, MemoryError) and "memory" not in str(error).lower():
+            raise
+        raise StorygenError(
+            f"The {side} ran out of memory. Lower {side}.concurrency, or name a smaller model."
+        ) from None
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Without transformers' loading report, which `load` acts on itself, and without bars in a log file."""
+    verbosity = transformers_logging.get_verbosity()
+    hide_bars = transformers_logging.is_progress_bar_enabled() and not sys.stderr.isatty()
+    transformers_logging.set_verbosity_error()
+    if hide_bars:
+        transformers_logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        transformers_logging.set_verbosity(verbosity)
+        if hide_bars:
+            transformers_logging.enable_progress_bar()

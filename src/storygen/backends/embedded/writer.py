@@ -1,0 +1,129 @@
+"""A Hugging Face causal model as the writer."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from jinja2 import TemplateError
+from transformers import AutoModelForCausalLM
+
+from storygen.backends.base import Reply, Tokens
+from storygen.backends.embedded.batching import Batcher, on_model_thread
+from storygen.backends.embedded.decoding import Decoder, Row
+from storygen.backends.embedded.loading import enough_memory, load
+from storygen.backends.replies import excerpt, story_reply
+from storygen.errors import StorygenError
+from storygen.recipe.recipe import Recipe
+from storygen.recipe.roles import ASPECTS
+from storygen.recipe.sentences import beginning
+from storygen.recipe.task import Task
+
+# What a prompt has below this line is written for the model, which goes on from there.
+_STORY_BEGINS = re.compile(r"^--- story ---$", re.M)
+# A batch costs little more than one story does, so it pays to wait for more.
+_PATIENCE = 0.5
+_SERVED_ONLY = ("presence_penalty", "reasoning_effort", "thinking_token_budget")
+
+
+class EmbeddedWriter:
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+        self._settings = recipe.pipeline.writer
+        self.slots = self._settings.concurrency
+        self._batcher = Batcher(self._write, self.slots, _PATIENCE)
+
+    async def open(self) -> None:
+        unusable = [f"sampling.{name}" for name in _SERVED_ONLY if getattr(self._settings.sampling, name) is not None]
+        for name in unusable + ["extra_body"] * bool(self._settings.extra_body):
+            raise StorygenError(f"{self._recipe.path}: writer.{name}: only a served writer can use this. Leave it out.")
+        await on_model_thread(self._load)
+
+    async def answer(self, task: Task) -> Reply:
+        return await self._batcher.submit(task)
+
+    async def close(self) -> None:
+        await self._batcher.close()
+        # Frees the weights for the judge.
+        vars(self).pop("_decoder", None)
+
+    def _load(self) -> None:
+        wanted = "a causal language model, such as HuggingFaceTB/SmolLM2-1.7B-Instruct"
+        stop = self._batcher.stop_if_abandoned
+        loaded = load(AutoModelForCausalLM, self._settings.model, "writer.model", wanted, stop, decodes=True)
+        self._tokenizer, self._context = loaded.tokenizer, loaded.context
+        ends = loaded.model.generation_config.eos_token_id
+        stop_tokens = {*(ends if isinstance(ends, list) else [ends]), self._tokenizer.eos_token_id} - {None}
+        if not self._tokenizer.chat_template:
+            # A base model would go on to another document, so its story is one paragraph.
+            pieces = self._tokenizer.batch_decode([[token] for token in range(len(self._tokenizer))])
+            stop_tokens |= {token for token, piece in enumerate(pieces) if "\n" in piece}
+        self._decoder = Decoder(loaded.model, self._settings.sampling, stop_tokens)
+
+    def _write(self, tasks: list[Task]) -> Iterator[tuple[int, Reply]]:
+        started = []
+        for position, task in enumerate(tasks):
+            instruction, start = self._instruction_and_start(task)
+            prompt = self._encode(instruction, start)
+            room = min(self._settings.max_tokens, self._context - len(prompt))
+            if room > 0:
+                started.append((position, start, Row(prompt, task.seed, room, self._banned(task))))
+            else:
+                detail = f"the prompt's {len(prompt)} tokens fill the model's context of {self._context}"
+                yield position, Reply(error="truncated", detail=detail)
+        if started:
+            with enough_memory("writer"):
+                for finished in self._decoder.decode([row for _, _, row in started]):
+                    position, start, row = started[finished]
+                    yield position, self._reply(start, row)
+
+    def _instruction_and_start(self, task: Task) -> tuple[str, str]:
+        instruction, *given = (part.strip() for part in _STORY_BEGINS.split(self._recipe.prompt(task), maxsplit=1))
+        share = getattr(self._settings.embedded.keep, task.pivot) if task.pivot else 0
+        kept = beginning(task.anchor, share) if task.anchor and share else ""
+        return instruction, " ".join(part for part in (kept, *given) if part)
+
+    def _encode(self, instruction: str, start: str) -> list[int]:
+        if not self._tokenizer.chat_template:
+            return self._tokenizer.encode(f"{instruction}\n\nStory: {start}".rstrip())
+        system = self._settings.embedded.system
+        try:
+            chat = self._chat({"system": system, "user": instruction} if system else {"user": instruction})
+        except TemplateError:  # some templates refuse a system message
+            chat = self._chat({"user": f"{system}\n\n{instruction}"})
+        return self._tokenizer.encode(chat + start, add_special_tokens=False)
+
+    def _chat(self, turns: dict[str, str]) -> str:
+        messages = [{"role": role, "content": content} for role, content in turns.items()]
+        return self._tokenizer.apply_chat_template(
+            messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
+        )
+
+    def _banned(self, task: Task) -> dict[tuple[int, ...], set[int]]:
+        """The phrases to avoid, and every long run of tokens from the wording of the task's options."""
+        settings = self._settings.embedded
+        runs = [self._tokens_of(phrase) for phrase in settings.avoid]
+        if settings.max_copied_tokens:
+            length, options = settings.max_copied_tokens + 1, self._recipe.options(task.config)
+            for field in (*ASPECTS, "setting"):
+                tokens = self._tokens_of(options[field].cue or options[field].description)
+                runs += [tokens[start : start + length] for start in range(len(tokens) - length + 1)]
+        banned = defaultdict(set)
+        for *before, last in runs:
+            banned[tuple(before)].add(last)
+        return dict(banned)
+
+    def _tokens_of(self, phrase: str) -> list[int]:
+        """The tokens of a phrase inside a text, which differ from those at its start."""
+        lead = self._tokenizer.encode("a", add_special_tokens=False)
+        return self._tokenizer.encode(f"a {phrase}", add_special_tokens=False)[len(lead) :]
+
+    def _reply(self, start: str, row: Row) -> Reply:
+        tokens = Tokens(len(row.prompt), len(row.written) + row.ended)
+        # Decoded alone, the continuation would lose its leading space with some tokenizers.
+        lead = row.prompt[-8:]
+        written = self._tokenizer.decode(lead + row.written)[len(self._tokenizer.decode(lead)) :]
+        if not row.ended:
+            return Reply(error="truncated", detail=excerpt(written[-200:]), tokens=tokens)
+        if not written.strip():
+            return Reply(error="empty", tokens=tokens)
+        return story_reply(start + written, tokens)

@@ -1,0 +1,41 @@
+# Each completes "worked as ...", in any setting. A small model writes more concretely about someone with a trade.
+- a cook
+- a guard
+- a nurse
+- a carpenter
+- a singer
+- a teacher
+- a tailor
+- a clerk
+- a gardener
+- a porter
+- a baker
+- a painter
+- a courier
+- a locksmith
+- a doctor
+- a guide
+- a cleaner
+- a trader
+- a barber
+- a mapmaker
+- a bookkeeper
+- an interpreter
+- a brewer
+- a beekeeper
+- a metalworker
+- a juggler
+- a butcher
+- a midwife
+- a surveyor
+- a potter
+- a shoemaker
+- an actor
+- a fiddler
+- a tax collector
+- a rat catcher
+- an innkeeper
+- a glassblower
+- a dog trainer
+- a weaver
+- a clockmaker
