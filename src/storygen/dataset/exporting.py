@@ -11,7 +11,7 @@ import pyarrow as pa
 from storygen.dataset.cuts import cut, score_floors
 from storygen.dataset.hub.privacy import provenance
 from storygen.dataset.readers import accepted_tuples
-from storygen.dataset.sources import Source, listed, run_of, tuple_files
+from storygen.dataset.sources import Source, listed, run_of, source_parts, tuple_files
 from storygen.dataset.spool import Row, spooling
 from storygen.dataset.writers import tuple_schema, write_jsonl, write_parquet
 from storygen.errors import StorygenError, suggest
@@ -58,7 +58,8 @@ def export(
         raise StorygenError(f"--validation {validation:g}: is no share of the tuples. Give one below 1, such as 0.1.")
     format, paths = _outputs(Path(out), format)
     store = run_of(source)
-    inputs = [*([] if store else tuple_files(source)), *map(Path, listed(exclude))]
+    local = [] if store else [part for part in source_parts(source) if Path(part).exists()]
+    inputs = [*(tuple_files(local) if local else []), *map(Path, listed(exclude))]
     _refuse_harm([paths["train"], *([paths["validation"]] if validation else [])], inputs)
     schema, reshape = _shape(format, provenance(store) if store else {}, seed)
     with spooling() as spool, ExitStack() as finished_together:

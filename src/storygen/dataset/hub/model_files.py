@@ -40,7 +40,11 @@ def stage_model(model: Path, folder: Path, license: str | None) -> Staged:
         )
     _stage_card(model / "README.md", folder / "README.md", secrets, license)
     pictures = _stage_pictures(model, folder)
-    withheld = [name for name in withheld if name not in ("README.md", *pictures)]
+    withheld = [
+        f"the rest of {name}" if any(picture.startswith(name) for picture in pictures) else name
+        for name in withheld
+        if name not in ("README.md", *pictures)
+    ]
     owned = ["*.safetensors", "*.safetensors.index.json", "[0-9]_*/*"]
     return Staged(folder, "model", owned, "Publish a model with storygen", withheld)
 

@@ -130,6 +130,9 @@ def _explain(error: BaseException) -> str:
     if isinstance(error, OfflineModeIsEnabled):
         return "HF_HUB_OFFLINE is set, so nothing can be uploaded. Unset it."
     response = _response(error)
+    if isinstance(error, ConnectionError):
+        # Xet sends to hosts of its own, which a firewall may block although it lets the Hub through.
+        return f"the Hub's storage cannot be reached. Check the connection, or set HF_HUB_DISABLE_XET=1. {_AGAIN}"
     if response is None and _may_pass(error):
         return f"the Hub cannot be reached ({type(_root(error)).__name__}). Check the connection. {_AGAIN}"
     if response is not None and response.status_code in (401, 403):
