@@ -22,7 +22,7 @@ log = logging.getLogger("storygen")
 _OPTIONAL = ("top_k", "min_p", "repetition_penalty", "thinking_token_budget", "reasoning_effort", "response_format")
 # How often a request may fail while the server answers others, before the request is held to blame.
 _STRIKES = 4
-_BACKOFF = wait_exponential_jitter(0.25, max=8, jitter=0.25)
+_BACKOFF = wait_exponential_jitter(multiplier=0.25, max=8, jitter=0.25)
 
 
 class RequestRefused(Exception):

@@ -42,6 +42,8 @@ class Replica:
         self.is_vllm = False
         self.refused_fields: set[str] = set()
         self._failures = 0
+        # Whole, which saves the client joining it to its base for each request.
+        self._chat_url = f"{url}/chat/completions"
         self._key = os.environ.get(settings.api_key_env, "").strip()
         place = (id(asyncio.get_running_loop()), url, settings.concurrency)
         self._slots = _SLOTS.setdefault(place, asyncio.Semaphore(settings.concurrency))
@@ -68,7 +70,7 @@ class Replica:
                 while (pause := self.paused_until - time.monotonic()) > 0:
                     await asyncio.sleep(pause)
                 # The low-level call skips the client's costly transforms of parameters and results.
-                answer = await self._json(self._client.post("/chat/completions", body=body, cast_to=httpx2.Response))
+                answer = await self._json(self._client.post(self._chat_url, body=body, cast_to=httpx2.Response))
             if not _is_completion(answer):
                 raise HttpFailure(self.url, None, f"the reply is not a completion: {self._safe(json.dumps(answer))}")
         except HttpFailure as failure:

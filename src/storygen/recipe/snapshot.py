@@ -6,12 +6,15 @@ from typing import Any
 import yaml
 
 from storygen.files import write_text
-from storygen.recipe.recipe import Recipe
+from storygen.recipe.recipe import SIDES, Recipe
 from storygen.recipe.sampler import digest
 
 
 def save_recipe(recipe: Recipe, folder: Path) -> None:
     settings = recipe.pipeline.model_dump(mode="json")
+    for side in SIDES:
+        if settings[side]["backend"] == "served" and not recipe.model(side).embedded.model_fields_set:
+            del settings[side]["embedded"]
     files = {}
     for field, options in recipe.vocabulary.items():
         settings["vocab"][field] = name = f"{field}.yaml"
