@@ -2,6 +2,8 @@
 backbone: sentence-transformers/all-mpnet-base-v2
 pooling: auto
 heads: [theme, course, outcome]
+dropout: 0
+backbone_dropout: false
 
 data:
   # The negatives repeat the anchor's wording, and as positives of the other heads they teach a model to match words.
@@ -26,3 +28,5 @@ head_learning_rate: 3.0e-5
 # A few hundred triples are too few to choose among seven subsets of heads, or to trust fitted weights fully.
 evaluation: {every: 20, choose_by: all_heads, shrinkage: 0.5, centroid_tuples: 500}
 save_every: 10
+# Keeping the activations would be faster, but takes this job to about 8 GB.
+gradient_checkpointing: true

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 from storygen.cli.app import app
 from storygen.embedding.encoder import Encoder
 from storygen.embedding.evaluation import evaluate
-from storygen.embedding.significance import interval, mcnemar
+from storygen.embedding.significance import mcnemar, scored
 from storygen.embedding.uses import compare, embed
 from storygen.embedding.voting import compare_by_llm
 from storygen.errors import StorygenError
@@ -70,7 +70,7 @@ def test_a_tie_goes_to_the_second_candidate():
 
 
 def test_intervals_and_mcnemar():
-    assert interval(0.615, 200) == pytest.approx(binomtest(123, 200).proportion_ci(method="wilson"))
+    assert scored(0.615, 200)["interval"] == pytest.approx(binomtest(123, 200).proportion_ci(method="wilson"))
     first, second = np.array([True] * 9 + [False] * 3), np.array([False] * 7 + [True] * 3 + [False] * 2)
     assert mcnemar(first, second) == (7, 1, pytest.approx(2 * 9 / 256))
     assert mcnemar(first, first) == (0, 0, 1)

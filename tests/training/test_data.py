@@ -16,7 +16,7 @@ from storygen.training.ablation import summarise
 from storygen.training.ensemble import fit_weights
 from storygen.training.order import read_annotations, shuffled_epochs, target_weights, weighted_windows
 from storygen.training.recovery import nearest_centroid
-from storygen.training.settings import DataSettings, load_settings
+from storygen.training.settings import DataSettings, load_settings, pipeline_for
 from storygen.training.tuples import prepare
 from storygen.training.validation import gaps
 
@@ -51,6 +51,13 @@ def test_training_is_a_mapping_or_a_file_beside_the_pipeline_or_a_bundled_file(t
     pipeline.write_text("training: {backbone: inline}")
     assert load_settings(pipeline).backbone == "inline"
     assert load_settings(pipeline, {"training": "efficient.yaml"}) == load_settings("efficient")
+
+
+def test_a_run_trains_with_the_pipeline_that_made_it(tmp_path):
+    (tmp_path / "recipe").mkdir()
+    (tmp_path / "recipe" / "pipeline.yaml").write_text("name: local")
+    assert [pipeline_for(None, data) for data in (tmp_path, [str(tmp_path)], None)] == ["local", "local", "paper"]
+    assert pipeline_for("efficient", tmp_path) == "efficient"
 
 
 def test_epochs_on_the_command_line_replace_the_files_steps():

@@ -8,11 +8,12 @@ import sys
 import numpy as np
 import pytest
 import torch
-from embedding.tiny_models import WORDS, quick, save_bert, save_qwen, toy_tuples, write_jsonl
+from embedding.tiny_models import SIZES, WORDS, quick, save_bert, save_qwen, toy_tuples, write_jsonl
 from filelock import FileLock
 from safetensors.torch import load_file
 from sentence_transformers import SentenceTransformer
-from transformers import AutoModel, AutoTokenizer, Qwen3Config
+from torch.autograd.graph import saved_tensors_hooks
+from transformers import AutoModel, AutoTokenizer, MPNetConfig, MPNetModel, Qwen3Config
 from typer.testing import CliRunner
 
 from storygen.cli.app import app
@@ -160,6 +161,21 @@ def test_lora_with_checkpointing_and_bf16_saves_one_plain_model(toy_data, tmp_pa
         theirs.tokenizer.convert_tokens_to_ids(["word1", "[SEP]"])
     ]
     np.testing.assert_allclose(theirs.encode(STORIES), vectors(out), atol=1e-5)
+
+
+def test_checkpointing_saves_memory_on_a_backbone_without_support_for_it(bert, tmp_path):
+    AutoTokenizer.from_pretrained(bert).save_pretrained(tmp_path)
+    MPNetModel(MPNetConfig(vocab_size=100, max_position_embeddings=66, **SIZES)).save_pretrained(tmp_path)
+    kept, gradients = {False: [], True: []}, {}
+    for checkpointing, sizes in kept.items():
+        model = build_model(load_settings("local", quick(tmp_path, gradient_checkpointing=checkpointing))).train()
+        with saved_tensors_hooks(lambda tensor, sizes=sizes: sizes.append(tensor.numel()) or tensor, lambda t: t):
+            output = model(model.preprocess(STORIES))
+        output["sentence_embedding"][:, 0].sum().backward()
+        gradients[checkpointing] = model[0].model.embeddings.word_embeddings.weight.grad
+    assert model.max_seq_length == 64
+    assert sum(kept[True]) < sum(kept[False]) / 2
+    torch.testing.assert_close(gradients[True], gradients[False])
 
 
 def test_a_frozen_backbone_stays_as_it_is_and_the_heads_have_their_own_rate(bert, toy_data, tmp_path):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from accelerate.commands.config.config_args import load_config_from_file
+from embedding.tiny_models import save_qwen
 from safetensors.torch import load_file
 from training.two_process_step import record_steps
 from transformers.models.qwen3 import modeling_qwen3
@@ -22,20 +23,20 @@ def test_two_processes_have_the_loss_and_gradients_of_one(bert, toy_data, tmp_pa
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
-    script = Path(__file__).with_name("two_process_step.py")
+    script, qwen = Path(__file__).with_name("two_process_step.py"), save_qwen(tmp_path / "qwen")
     subprocess.run(
-        [*launch, f"--master-port={port}", script, bert, toy_data, tmp_path / "two"],
+        [*launch, f"--master-port={port}", script, bert, qwen, toy_data, tmp_path],
         env=os.environ | {"CUDA_VISIBLE_DEVICES": ""},
         check=True,
     )
-    two, one = load_file(tmp_path / "two.safetensors"), record_steps(bert, toy_data, tmp_path / "one")
-
-    assert two.keys() == one.keys() >= {"0/loss", "1/loss", "1/2.projection"}
-    assert one["1/0.model.embeddings.word_embeddings.weight"].abs().max() > 1e-3
-    for name in one:
-        torch.testing.assert_close(two[name], one[name].cpu(), rtol=1e-3, atol=2e-5, msg=name)
-    vectors = [Encoder(tmp_path / name, precision="fp32").encode(["word1 theme2 course0"]) for name in ("one", "two")]
-    np.testing.assert_allclose(*vectors, atol=1e-3)
+    for strategy, backbone in (("ddp", bert), ("fsdp", qwen)):
+        alone = tmp_path / f"{strategy}-alone"
+        two, one = load_file(tmp_path / f"{strategy}.safetensors"), record_steps(backbone, toy_data, alone)
+        assert two.keys() == one.keys() >= {"0/loss", "1/loss", "1/2.projection"}
+        assert max(one[name].abs().max() for name in one if name.startswith("1/0.model")) > 1e-2
+        torch.testing.assert_close(two, one, rtol=1e-3, atol=2e-5, check_device=False)
+        saved = [Encoder(out, precision="fp32").encode(["word1 theme2"]) for out in (alone, tmp_path / strategy)]
+        np.testing.assert_allclose(*saved, atol=1e-3)
 
 
 def test_accelerate_reads_its_configurations():

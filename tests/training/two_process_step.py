@@ -1,17 +1,23 @@
-"""Run by test_processes.py, alone and under torchrun: trains two steps, and saves each one's loss and gradients."""
+"""Run by test_processes.py, alone and under torchrun: trains two steps, and records each one's loss and gradients."""
 
+import os
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import torch
+import yaml
+from accelerate.state import AcceleratorState, DistributedType, PartialState
 from safetensors.torch import save_file
+from torch.distributed.tensor import DTensor
 
+from storygen.recipe.bundled import bundled
 from storygen.training import job
 from storygen.training.processes import is_main_process
 from storygen.training.trainer import AspectTrainer
 
 
-def record_steps(backbone, data, out):
+def record_steps(backbone, data, out, sharded=False):
     recorded = {}
 
     class Recording(AspectTrainer):
@@ -19,25 +25,43 @@ def record_steps(backbone, data, out):
             loss, step = super().training_step(*args, **kwargs), self.state.global_step
             recorded[f"{step}/loss"] = loss.clone()
             for name, parameter in self.model.named_parameters():
+                assert isinstance(parameter, DTensor) == sharded
                 if parameter.grad is not None:
-                    recorded[f"{step}/{name}"] = parameter.grad.clone()
+                    recorded[f"{step}/{name}"] = (parameter.grad.full_tensor() if sharded else parameter.grad).clone()
             return loss
 
-    settings = {"backbone": str(backbone), "pooling": "mean", "steps": 2, "warmup": 0, "precision": "fp32"}
+    settings = {"backbone": str(backbone), "steps": 2, "warmup": 0, "precision": "fp32", "stories_per_pass": 4}
     # Dropout is off because the processes draw it differently; the penalty is on, as it needs the whole batch too.
     settings |= {"dropout": 0, "regulariser": {"kind": "cka", "weight": 1, "start": 0, "ramp": 0}}
-    settings |= {"learning_rate": 1e-3, "head_learning_rate": 1e-2, "stories_per_pass": 4}
-    job.AspectTrainer = Recording
-    try:
+    settings |= {"pooling": "mean", "learning_rate": 1e-3, "head_learning_rate": 1e-2}
+    with patch.object(job, "AspectTrainer", Recording):
         job.train(out, data=data, settings={f"training.{key}": value for key, value in settings.items()})
-    finally:
-        job.AspectTrainer = AspectTrainer
     return recorded
 
 
+def allow_fsdp_on_processors():
+    """torch can shard over processors, but accelerate turns FSDP on only for accelerators."""
+    config = yaml.safe_load(bundled("pipelines/accelerate/fsdp.yaml").read_text())["fsdp_config"]
+    for key, value in config.items():
+        os.environ[key.replace("layer_cls", "cls").upper()] = str(value)
+    os.environ["ACCELERATE_USE_FSDP"] = "true"
+    usual = AcceleratorState.__init__
+
+    def initialise(state, *args, **kwargs):
+        usual(state, *args, **kwargs)
+        if kwargs.get("fsdp_plugin"):
+            state.distributed_type = PartialState._shared_state["distributed_type"] = DistributedType.FSDP
+            state.fsdp_plugin = kwargs["fsdp_plugin"]
+
+    AcceleratorState.__init__ = initialise
+
+
 if __name__ == "__main__":
-    backbone, data, out = map(Path, sys.argv[1:])
-    steps = record_steps(backbone, data, out)
+    bert, qwen, data, out = map(Path, sys.argv[1:])
+    steps = {"ddp": record_steps(bert, data, out / "ddp")}
+    allow_fsdp_on_processors()
+    steps["fsdp"] = record_steps(qwen, data, out / "fsdp", sharded=True)
     assert torch.distributed.get_world_size() == 2
     if is_main_process():
-        save_file(steps, out.with_suffix(".safetensors"))
+        for name, recorded in steps.items():
+            save_file(recorded, out / f"{name}.safetensors")

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from storygen.cli import model_options as options
+from storygen.cli.options import AsJson, Assignments
 from storygen.cli.output import plain, print_json
 from storygen.errors import StorygenError
 
@@ -18,7 +19,7 @@ def evaluate(
     model: options.Model,
     against: Annotated[str | None, typer.Option(help="A second model, with its defaults, for McNemar's test.")] = None,
     errors: Annotated[int, typer.Option(min=0, help="How many of the most confident mistakes to show.")] = 3,
-    as_json: options.AsJson = False,
+    as_json: AsJson = False,
     aspects: options.Aspects = None,
     instruction: options.Instruction = None,
     precision: options.Precision = "fp32",
@@ -91,7 +92,7 @@ def compare(
     concurrency: options.Concurrency = None,
     votes: Annotated[int, typer.Option(help="Votes in each order of the candidates.", rich_help_panel="LLM")] = 1,
     pipeline: options.Pipeline = "paper",
-    assignments: options.Assignments = None,
+    assignments: Assignments = None,
 ) -> None:
     """Decide which candidate is closer in each triple (Track A), by a model or by an LLM's votes."""
     from storygen.dataset.stories import read_triples
@@ -123,7 +124,7 @@ def search(
     model: options.Model,
     top: Annotated[int, typer.Option(min=1, help="How many stories to show.")] = 5,
     column: options.Column = None,
-    as_json: options.AsJson = False,
+    as_json: AsJson = False,
     aspects: options.Aspects = None,
     instruction: options.Instruction = None,
     precision: options.Precision = "auto",

@@ -24,9 +24,7 @@ MODEL_HELP = "A folder from `storygen train`, or any sentence-transformers model
 StoriesFile = Annotated[Path, typer.Argument(help="Stories: a table such as JSONL, CSV or xlsx, or a folder of .txt.")]
 Model = Annotated[str, typer.Option(help=MODEL_HELP)]
 Column = Annotated[str | None, typer.Option(help="The column that holds the stories, where that is unclear.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
-Pipeline = Annotated[str, typer.Option(help="paper, efficient, local, or a pipeline file.")]
-Assignments = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change any setting.")]
+Pipeline = Annotated[str, typer.Option(metavar="NAME|FILE", help="paper, efficient, local, or a pipeline file.")]
 
 Aspects = Annotated[str | None, _encoding("Use only these heads, equally weighted, such as course,outcome.")]
 Instruction = Annotated[str | None, _encoding("Text put before every story, exactly as given.")]

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from storygen.cli import model_options as options
+from storygen.cli.options import AsJson, Assignments, Pipeline
 from storygen.cli.output import plain, print_json
 from storygen.errors import require_extra
 
@@ -22,16 +23,18 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Start again, altho
 def train(
     out: Annotated[Path, typer.Option(help="The model's folder. The same command resumes a stopped job.")],
     data: Data = None,
-    pipeline: options.Pipeline = "paper",
+    pipeline: Pipeline = None,
     dev: Dev = None,
     annotations: Annotations = None,
     seed: Seed = None,
-    assignments: options.Assignments = None,
+    assignments: Assignments = None,
     overwrite: Overwrite = False,
-    as_json: options.AsJson = False,
+    as_json: AsJson = False,
 ) -> None:
     """Train a model with one head for each aspect."""
-    overrides = _checked_settings(pipeline, assignments, annotations, seed)
+    from storygen.training.settings import pipeline_for
+
+    overrides = _checked_settings(pipeline_for(pipeline, data), assignments, annotations, seed)
     from storygen.cli.model_reports import print_training
     from storygen.training import job
     from storygen.training.processes import is_main_process
@@ -56,9 +59,9 @@ def ablate(
     seeds: Annotated[int, typer.Option(min=1, help="Runs of each variant, with seeds from --seed on.")] = 3,
     annotations: Annotations = None,
     seed: Seed = None,
-    assignments: options.Assignments = None,
+    assignments: Assignments = None,
     overwrite: Overwrite = False,
-    as_json: options.AsJson = False,
+    as_json: AsJson = False,
 ) -> None:
     """Train the paper's variants over several seeds, and print their table."""
     overrides = _checked_settings(pipeline, assignments, annotations, seed)
@@ -80,7 +83,7 @@ def annotate(
     judge_model: options.JudgeModel = None,
     concurrency: options.Concurrency = None,
     pipeline: options.Pipeline = "paper",
-    assignments: options.Assignments = None,
+    assignments: Assignments = None,
 ) -> None:
     """Have an LLM label stories with the vocabulary's themes, courses and outcomes."""
     from storygen.training import annotation
@@ -91,7 +94,7 @@ def annotate(
 
 
 def _checked_settings(
-    pipeline: str, assignments: list[str] | None, annotations: str | None, seed: int | None
+    pipeline: str | Path, assignments: list[str] | None, annotations: str | None, seed: int | None
 ) -> dict[str, Any]:
     """The overrides. A mistyped one is reported before the seconds that importing torch takes."""
     from storygen.training.settings import load_settings

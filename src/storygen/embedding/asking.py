@@ -4,7 +4,6 @@ import asyncio
 import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -12,6 +11,7 @@ from typing import IO, Any
 from storygen.backends.served import ServedBackend
 from storygen.embedding.progress import tracked
 from storygen.errors import StorygenError
+from storygen.loops import run_to_end
 from storygen.recipe.pipeline_files import find_named_file
 from storygen.recipe.prompts import Prompt
 from storygen.recipe.recipe import load_recipe
@@ -63,7 +63,7 @@ class Questioner:
                     notes.parent.mkdir(parents=True, exist_ok=True)
                     file = stack.enter_context(notes.open("a", encoding="utf-8"))
                 if waiting:
-                    _run(self._ask_all(waiting, choices, answers, file))
+                    run_to_end(self._ask_all(waiting, choices, answers, file))
         finally:
             if notes and not answers:
                 notes.unlink(missing_ok=True)
@@ -99,18 +99,6 @@ class Questioner:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
             await backend.close()
-
-
-def _run(job: Any) -> None:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        # A notebook already runs a loop in this thread.
-        with ThreadPoolExecutor(1) as pool:
-            return pool.submit(asyncio.run, job).result()
-    asyncio.run(job)
 
 
 def _schema(choices: Choices) -> dict[str, Any]:

@@ -62,7 +62,7 @@ class AspectHeads(Module):
         shutil.copyfile(__file__, Path(output_path).parent / Path(__file__).name)
 
     @classmethod
-    def load(cls, model_name_or_path: str, subfolder: str = "", **kwargs: Any) -> "AspectHeads":
+    def load(cls, model_name_or_path: str, subfolder: str = "", *args: Any, **kwargs: Any) -> "AspectHeads":
         where = {key: kwargs[key] for key in ("token", "cache_folder", "revision", "local_files_only") if key in kwargs}
         config = cls.load_config(model_name_or_path, subfolder=subfolder, **where)
         config.pop("format")

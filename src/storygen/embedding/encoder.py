@@ -74,7 +74,9 @@ class Encoder:
         self._tokenizer = tokenizer_of(self._model)
         if self._tokenizer and keep:
             self._tokenizer.truncation_side = "left" if keep == "end" else "right"
-        self._prefix = self._model.prompts.get(self._model.default_prompt_name) if instruction is None else instruction
+        self._prefix = (
+            self._model.prompts.get(self._model.default_prompt_name or "") if instruction is None else instruction
+        )
         self._max_chars, self._by_sentence, self._normalize = max_chars, by_sentence, normalize
         self._batch_size = batch_size
 
@@ -131,7 +133,7 @@ class Encoder:
         """Vectors shaped (texts, heads, dimension), and the texts that did not fit."""
         model, prefix = self._model.eval(), self._prefix or ""
         lengths = count_tokens(self._tokenizer, [prefix + text for text in texts])
-        limit = model.max_seq_length if self._tokenizer else max(lengths)
+        limit = (self._tokenizer and model.max_seq_length) or max(lengths)
         cut = {text for text, length in zip(texts, lengths, strict=True) if length > limit}
         if prefix and cut:
             # One token is held back, as the prefix and the story may be split differently where they meet.

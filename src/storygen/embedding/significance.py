@@ -1,18 +1,11 @@
 """How much an accuracy on a few hundred triples can be trusted."""
 
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from scipy.stats import binomtest
 
-
-def interval(accuracy: float, n: int) -> tuple[float, float]:
-    """Wilson's 95% interval."""
-    z = NormalDist().inv_cdf(0.975)
-    centre, scale = accuracy + z**2 / (2 * n), 1 + z**2 / n
-    reach = z * (accuracy * (1 - accuracy) / n + (z / (2 * n)) ** 2) ** 0.5
-    return max(0.0, (centre - reach) / scale), min(1.0, (centre + reach) / scale)
+from storygen.intervals import wilson_interval
 
 
 def p_against_chance(correct: int, n: int) -> float:
@@ -27,7 +20,8 @@ def mcnemar(first: np.ndarray, second: np.ndarray) -> tuple[int, int, float]:
 
 
 def scored(accuracy: float, n: int) -> dict[str, Any]:
-    return {"accuracy": accuracy, "interval": list(interval(accuracy, n))}
+    """An accuracy with the 95% interval that `n` independent trials give it."""
+    return {"accuracy": accuracy, "interval": list(wilson_interval(round(accuracy * n), n))}
 
 
 def as_percent(score: dict[str, Any]) -> str:

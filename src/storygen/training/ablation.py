@@ -8,7 +8,7 @@ from typing import Any
 
 from storygen.dataset.sources import Source
 from storygen.embedding.inputs import Triples, as_triples
-from storygen.embedding.significance import interval
+from storygen.embedding.significance import scored
 from storygen.errors import StorygenError, suggest
 from storygen.training.job import run_job
 from storygen.training.order import read_annotations
@@ -61,7 +61,8 @@ def ablate(
         rows.append(summarise(name, [result["peaks"] for result in results]))
     any_run = results[0]
     backbone = {"variant": "backbone", "n": 0, "heads": "", "mean": any_run["untrained_accuracy"], "deviation": None}
-    reach = interval(0.5, any_run["n"])[1] - 0.5
+    low, high = scored(0.5, any_run["n"])["interval"]
+    reach = (high - low) / 2
     return {"chosen_on": any_run["chosen_on"], "reach": reach, "variants": [backbone, *rows]}
 
 

@@ -57,11 +57,11 @@ def finish(
         logger.warning("The trained model scores below its backbone. See training/learning_curves.png in its folder.")
     draw_plots(history, best_step, workspace.records)
     if keep_model:
-        heads = model[-1]
+        heads: Any = model[-1]
         heads.weights = list(result["weights"].values())
         with workspace.staging() as folder:
             save_model(model, folder)
-            card = model_card(settings, result, heads.dimension, model.max_seq_length)
+            card = model_card(settings, result, heads.dimension, model.tokenizer.model_max_length)
             (folder / "README.md").write_text(card, encoding="utf-8")
     workspace.finish(result | {"history": history})
 

@@ -22,7 +22,7 @@ from storygen.training.finishing import finish
 from storygen.training.model import build_model, check_memory
 from storygen.training.order import read_annotations, shuffled_epochs, target_weights, weighted_windows
 from storygen.training.processes import Processes
-from storygen.training.settings import RESUMABLE, TrainingSettings, load_settings
+from storygen.training.settings import RESUMABLE, TrainingSettings, load_settings, pipeline_for
 from storygen.training.trainer import AspectTrainer, load_trained_weights, training_arguments
 from storygen.training.tuples import Tuples, prepare
 from storygen.training.validation import Validation
@@ -35,7 +35,7 @@ def train(
     out: str | Path,
     *,
     data: Source = None,
-    pipeline: str | Path = "paper",
+    pipeline: str | Path | None = None,
     dev: Triples | None = None,
     settings: Mapping[str, Any] | None = None,
     overwrite: bool = False,
@@ -44,11 +44,12 @@ def train(
 
     Args:
         data: A run, Parquet or JSONL files, a folder of them, or a Hub dataset. By default, the sample data.
+        pipeline: A name or a file. By default, the bundled one that made the run in `data`, else `paper`.
         dev: Labelled triples that choose the checkpoint and the head weights. By default, held-out tuples do.
         settings: Changes to the pipeline by dotted key, such as `{"training.steps": 100}`.
         overwrite: Start again, although `out` holds a job.
     """
-    recipe = load_settings(pipeline, settings)
+    recipe = load_settings(pipeline_for(pipeline, data), settings)
     return run_job(Path(out), recipe, data, None if dev is None else as_triples(dev, labelled=True), overwrite)
 
 
@@ -117,6 +118,8 @@ def _plan(settings: TrainingSettings, tuples: Tuples) -> np.ndarray:
             "For little data, --pipeline local or --set training.epochs=2 suits better."
         )
     if sampling.annotations is None:
+        if sampling.model_fields_set - {"annotations"}:
+            logger.info("There are no --annotations to sample by, so every tuple is drawn equally often.")
         return shuffled_epochs(len(tuples), batch, steps, settings.seed)
     annotated = read_annotations(Path(sampling.annotations))
     weights = target_weights(tuples.labels_of("anchor"), tuples.options, annotated, sampling.smoothing)

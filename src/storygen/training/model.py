@@ -1,12 +1,16 @@
 """A backbone with fresh heads, ready to be trained."""
 
 import os
+from functools import partial
+from typing import Any
 
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.base.modules import Transformer
 from sentence_transformers.sentence_transformer.modules import Pooling
+from torch import nn
+from torch.utils.checkpoint import checkpoint
 from transformers import AutoConfig, AutoModel
 
 from storygen.embedding.aspect_heads import AspectHeads
@@ -29,6 +33,12 @@ def build_model(settings: TrainingSettings) -> SentenceTransformer:
     heads = AspectHeads(pooling.get_embedding_dimension(), settings.heads, dropout=settings.dropout)
     if (trained := heads_of(loaded)) and (trained.names, trained.dimension) == (heads.names, heads.dimension):
         heads.load_state_dict(trained.state_dict())
+    if not settings.backbone_dropout:
+        for module in backbone.modules():
+            if isinstance(module, nn.Dropout):
+                module.p = 0.0
+    if settings.gradient_checkpointing and not backbone.model.supports_gradient_checkpointing:
+        _checkpoint_layers(backbone)
     backbone.requires_grad_(not settings.freeze_backbone)
     if lora := settings.lora:
         torch.manual_seed(settings.seed)
@@ -68,9 +78,16 @@ def check_memory(settings: TrainingSettings, device: torch.device, shards: int) 
         )
 
 
+def _checkpoint_layers(backbone: Transformer) -> None:
+    """For backbones such as MPNet, on which the trainer's gradient checkpointing would do nothing."""
+    stacks = [module for module in backbone.modules() if isinstance(module, nn.ModuleList)]
+    for layer in stacks[0] if stacks else ():
+        layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
+
+
 def _prepare_tokenizer(backbone: Transformer, settings: TrainingSettings, last_token: bool) -> None:
     """All of this is saved with the model, so it holds wherever the model is loaded."""
-    tokenizer = backbone.tokenizer
+    tokenizer: Any = backbone.tokenizer
     # A story is plain text, even to a backbone that comes with a chat template.
     backbone.modality_config.pop("message", None)
     tokenizer.truncation_side = tokenizer.init_kwargs["truncation_side"] = "left"
@@ -78,19 +95,19 @@ def _prepare_tokenizer(backbone: Transformer, settings: TrainingSettings, last_t
     tokenizer.model_max_length = min(wanted, _positions(backbone) or wanted)
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.eos_token
-    if last_token and not _ends_with_special_token(backbone) and tokenizer.eos_token:
+    if last_token and not _ends_with_special_token(tokenizer) and tokenizer.eos_token:
         tokenizer.add_bos_token = tokenizer("A story.")["input_ids"][0] == tokenizer.bos_token_id
         tokenizer.add_eos_token = True
-    if tokenizer.pad_token is None or (last_token and not _ends_with_special_token(backbone)):
+    if tokenizer.pad_token is None or (last_token and not _ends_with_special_token(tokenizer)):
         raise StorygenError(
             f"training.backbone: the tokenizer of {settings.backbone} has no end token to pad with or to pool at. "
             "Give it an eos_token, or choose another backbone."
         )
 
 
-def _ends_with_special_token(backbone: Transformer) -> bool:
+def _ends_with_special_token(tokenizer: Any) -> bool:
     """Qwen3-Embedding appends its padding token rather than its EOS, so any added token will do."""
-    return bool(backbone.tokenizer("A story.", return_special_tokens_mask=True)["special_tokens_mask"][-1])
+    return bool(tokenizer("A story.", return_special_tokens_mask=True)["special_tokens_mask"][-1])
 
 
 def _positions(backbone: Transformer) -> int | None:

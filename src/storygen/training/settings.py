@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from storygen.dataset.sources import Source
 from storygen.errors import StorygenError
 from storygen.recipe.bundled import bundled
 from storygen.recipe.pipeline_files import find_named_file, find_pipeline, read_pipeline, with_overrides
@@ -72,7 +73,7 @@ class RegulariserSettings(Strict):
 
 class LoraSettings(Strict):
     rank: int = Field(16, gt=0)
-    alpha: float = Field(32, gt=0)
+    alpha: int = Field(32, gt=0)
     dropout: float = Field(0.05, ge=0, lt=1)
 
 
@@ -89,7 +90,9 @@ class TrainingSettings(Strict):
     backbone: str = Field(min_length=1)
     pooling: Literal["auto", "mean", "cls", "lasttoken"] = "auto"
     heads: list[Head] = Field(["theme", "course", "outcome"], min_length=1)
+    # Before the heads. `backbone_dropout` is whether the backbone's own stays on.
     dropout: float = Field(0.0, ge=0, lt=1)
+    backbone_dropout: bool = True
     freeze_backbone: bool = False
     lora: LoraSettings | None = None
 
@@ -159,6 +162,18 @@ def load_settings(pipeline: str | Path, overrides: Mapping[str, Any] | None = No
         # Otherwise the file's own number of steps would silently win.
         changes = {"training.steps": None, "training.schedule_steps": None} | changes
     return validate(_Section, with_overrides({"training": section}, changes), str(path), changes).training
+
+
+def pipeline_for(pipeline: str | Path | None, data: Source) -> str | Path:
+    """The pipeline asked for; else the bundled one that the run in `data` was made with; else `paper`."""
+    if pipeline is not None:
+        return pipeline
+    bundled_names = [path.stem for path in bundled("pipelines").glob("*.yaml")]
+    for source in [data] if isinstance(data, str | Path) else data or ():
+        remembered = Path(source, "recipe", "pipeline.yaml")
+        if remembered.is_file() and (name := read_pipeline(remembered).get("name")) in bundled_names:
+            return str(name)
+    return "paper"
 
 
 def _find_training_file(pipeline: Path, name: str) -> Path:

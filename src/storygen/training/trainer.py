@@ -45,26 +45,28 @@ class AspectTrainer(SentenceTransformerTrainer):
         validation: Validation,
     ) -> None:
         per_pass = settings.stories_per_pass or _STORIES_PER_PASS.get(args.device.type, _STORIES_PER_GPU_PASS)
+        self._objective, self._validation = AspectLoss(model, settings, args.bf16), validation
+        collator: Any = TupleCollator(model, tuples, settings.data.roles, per_pass)
         super().__init__(
             model=model,
             args=args,
             train_dataset=Dataset.from_dict({"position": order.ravel()}),
-            loss=AspectLoss(model, settings, args.bf16),
+            loss=self._objective,
             evaluator=validation,
-            data_collator=TupleCollator(model, tuples, settings.data.roles, per_pass),
+            data_collator=collator,
         )
         self._schedule_steps = max(settings.schedule_steps or 0, len(order))
         self._trained = {name for name, parameter in model.named_parameters() if parameter.requires_grad}
         tensorboard = TensorBoardCallback()
-        tensorboard.logging_dir = str(Path(args.output_dir).parent / "tensorboard")
+        tensorboard.logging_dir = str(Path(str(args.output_dir)).parent / "tensorboard")
         for printing in (PrinterCallback, ProgressCallback):
             self.remove_callback(printing)
         for callback in (tensorboard, _SaveEveryPeak(), _Progress()):
             self.add_callback(callback)
 
     def compute_loss(self, *args: Any, **kwargs: Any) -> torch.Tensor:
-        self.loss.step = self.state.global_step
-        loss = super().compute_loss(*args, **kwargs)
+        self._objective.step = self.state.global_step
+        loss: Any = super().compute_loss(*args, **kwargs)
         if not loss.isfinite():
             raise StorygenError(
                 f"The loss stopped being a number at step {self.state.global_step + 1}. "
@@ -76,13 +78,13 @@ class AspectTrainer(SentenceTransformerTrainer):
         return super().create_scheduler(self._schedule_steps, optimizer)
 
     def evaluation_loop(self, *args: Any, **kwargs: Any) -> EvalLoopOutput:
-        metrics = {f"eval_{name}": value for name, value in self.evaluator(self.model).items()}
+        metrics = {f"eval_{name}": value for name, value in self._validation(self.model).items()}
         return EvalLoopOutput(predictions=np.empty(0), label_ids=None, metrics=metrics, num_samples=0)
 
     def add_model_card_callback(self, default_args_dict: dict[str, Any]) -> None:
         """storygen writes its own card."""
 
-    def _save(self, output_dir: str, state_dict: dict[str, torch.Tensor] | None = None) -> None:
+    def _save(self, output_dir: Any = None, state_dict: dict[str, torch.Tensor] | None = None) -> None:
         """Only what is trained, and under FSDP from the gathered `state_dict`, which the base class ignores."""
         if self.args.should_save:
             weights = state_dict or self.model.state_dict()
@@ -146,7 +148,7 @@ def training_arguments(
     return arguments
 
 
-def _in_order(dataset: Dataset, batch_size: int, drop_last: bool, **kwargs: Any) -> BatchSampler:
+def _in_order(dataset: Dataset, batch_size: int, drop_last: bool, **kwargs: Any) -> Any:
     return BatchSampler(SequentialSampler(dataset), batch_size, drop_last)
 
 
@@ -169,6 +171,8 @@ class _Progress(TrainerCallback):
         logs, now, step = kwargs["logs"], time.monotonic(), state.global_step
         where = f"Step {step:,} of {state.max_steps:,}"
         if "eval_accuracy" in logs:
+            if not step:
+                self._began = now
             logger.info(f"{where}: accuracy {logs['eval_accuracy']:.2%}")
         elif "loss" in logs and now - self._told > self._quiet_seconds:
             left = (now - self._began) / (step - self._first_step) * (state.max_steps - step)

@@ -66,7 +66,8 @@ def prepare(rows: Iterable[dict[str, Any]], settings: DataSettings, tokenizer: P
     limit = min(settings.max_tokens, tokenizer.model_max_length)
     options: dict[str, int] = {}
     fingerprint, seen = blake2b(digest_size=16), set()
-    tables, labels, hashes = [], [], []
+    tables, hashes = [], []
+    labels: list[np.ndarray] = []
     rows = iter(rows)
     while chunk := list(islice(rows, _READ_AT_ONCE)):
         kept = []
@@ -111,7 +112,7 @@ def _passing(
     """Only the roles in use are looked at. A long story is never cut, as that would remove its outcome."""
     good = [row for row in rows if _lowest_score(row, settings.roles) >= settings.min_score]
     lengths = np.array(count_tokens(tokenizer, [row[role] for row in good for role in settings.roles]))
-    fits = (lengths <= limit).reshape(-1, len(settings.roles)).all(axis=1)
+    fits = np.asarray((lengths <= limit).reshape(-1, len(settings.roles)).all(axis=1))
     counts.update(read=len(rows), low_score=len(rows) - len(good), too_long=int((~fits).sum()))
     return [row for row, fitting in zip(good, fits, strict=True) if fitting]
 

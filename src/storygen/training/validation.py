@@ -35,7 +35,7 @@ class Validation(BaseEvaluator):
         self._probe = (split.held_out or split.train).first(settings.gap_tuples).stories(*ROLES)
         self._choose_by = settings.choose_by
 
-    def __call__(self, model: SentenceTransformer, *args: Any, **kwargs: Any) -> dict[str, float]:
+    def __call__(self, model: Any, *args: Any, **kwargs: Any) -> dict[str, float]:
         vectors = _encode_together(model, self.stories + self._probe)
         subsets = subset_accuracies(vectors.margins(self.rows), self.labels, vectors.names)
         chosen = max(subsets.values()) if self._choose_by == "best_subset" else subsets["+".join(vectors.names)]
@@ -66,7 +66,7 @@ def gaps(vectors: Vectors) -> dict[str, float]:
     """For stories that come role by role: each head's cosine of anchor and positive, less that of its negative."""
     by_role = dict(zip(ROLES, np.arange(len(vectors.heads)).reshape(len(ROLES), -1), strict=True))
     cosine = {role: vectors.cosines(by_role["anchor"], rows).mean(axis=0) for role, rows in by_role.items()}
-    metrics = {}
+    metrics: dict[str, float] = {}
     for head, name in enumerate(vectors.names):
         positive = float(cosine["positive"][head])
         negative = float(
