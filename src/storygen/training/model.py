@@ -44,7 +44,7 @@ def build_model(settings: TrainingSettings) -> SentenceTransformer:
         torch.manual_seed(settings.seed)
         config = LoraConfig(r=lora.rank, lora_alpha=lora.alpha, lora_dropout=lora.dropout, target_modules="all-linear")
         backbone.model = get_peft_model(backbone.model, config)
-    # BERT's own pooler is never used, and DDP would wait for its gradient.
+    # BERT's own pooler is never used, so it needs no place in the optimiser or the checkpoints.
     if pooler := getattr(backbone.model, "pooler", None):
         pooler.requires_grad_(False)
     return SentenceTransformer(modules=[backbone, pooling, heads], device="cpu")

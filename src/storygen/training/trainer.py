@@ -140,6 +140,7 @@ def training_arguments(
         logging_steps=min(5, every),
         report_to="none",
         log_level="error",
+        log_level_replica="error",
     )
     if arguments.n_gpu > 1:
         # Otherwise the trainer would use DataParallel, and multiply the batch.
