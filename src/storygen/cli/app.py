@@ -1,23 +1,20 @@
 """The `storygen` program."""
 
 import logging
-import os
 import sys
-from importlib import import_module
 
 import typer
 
+from storygen.cli import calibrating, embedding, generating, inspecting, publishing, training
 from storygen.cli.output import plain
 from storygen.errors import StorygenError
 
-# Each module lists its commands in COMMANDS.
 _PANELS = {
-    "generating": "Generate",
-    "inspecting": "Inspect",
-    "calibrating": "Inspect",
-    "publishing": "Audit and publish",
-    "training": "Train",
-    "embedding": "Use a model",
+    "Generate": generating.COMMANDS,
+    "Inspect": inspecting.COMMANDS + calibrating.COMMANDS,
+    "Audit and publish": publishing.COMMANDS,
+    "Train": training.COMMANDS,
+    "Use a model": embedding.COMMANDS,
 }
 
 app = typer.Typer(
@@ -26,10 +23,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _module, _panel in _PANELS.items():
-    if os.path.exists(os.path.join(os.path.dirname(__file__), _module + ".py")):
-        for _command in import_module(f"storygen.cli.{_module}").COMMANDS:
-            app.command(rich_help_panel=_panel)(_command)
+for _panel, _commands in _PANELS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_panel)(_command)
 
 
 class _StderrHandler(logging.Handler):

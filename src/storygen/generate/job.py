@@ -21,10 +21,16 @@ class Job:
     tuples: int | None = None
     # (K, N): every Nth block, from the Kth.
     shard: tuple[int, int] = (0, 1)
+    # No tuple with this id or a higher one is begun.
+    new_below: int = _NO_END
 
     @property
     def end(self) -> int:
         return _NO_END if self.n is None else self.n
+
+    @property
+    def begins_below(self) -> int:
+        return min(self.end, self.new_below) if Work.ANCHOR in self.scope else 0
 
     def owns(self, block: int) -> bool:
         return block % self.shard[1] == self.shard[0] and block * BLOCK_SIZE < self.end
@@ -38,7 +44,9 @@ class Job:
             candidates: Iterator[int] = count(*self.shard)
         else:
             candidates = filter(self.owns, survey if self.n is None else blocks_for(self.n))
-        return (block for block in candidates if survey.get(block, Summary(block)).has_work(self.scope, self.end))
+        return (
+            block for block in candidates if survey.get(block, Summary(block)).has_work(self.scope, self.begins_below)
+        )
 
     def size(self, survey: dict[int, Summary]) -> int:
         """About how many tuples are left to work on, or to be accepted."""
@@ -48,7 +56,7 @@ class Job:
         for block in self.blocks(survey):
             summary = survey.get(block, Summary(block))
             waiting = min(summary.count("tuples", "pending"), sum(summary.count("work", work) for work in self.scope))
-            total += min(len(self.ids(block)), waiting + (Work.ANCHOR in self.scope) * summary.not_begun(self.end))
+            total += min(len(self.ids(block)), waiting + summary.not_begun(self.begins_below))
         return total
 
     def next_round(self, survey: dict[int, Summary]) -> "Job | None":

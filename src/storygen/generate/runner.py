@@ -9,7 +9,7 @@ from itertools import count
 from storygen.backends.base import Backend, Reply
 from storygen.generate.job import Job, Progress
 from storygen.generate.journal import BLOCK_SIZE, Block
-from storygen.generate.plans import Plan, Request, Work
+from storygen.generate.plans import Plan, Request
 from storygen.generate.records import Record
 from storygen.generate.store import RunStore
 from storygen.generate.summaries import Summary, block_plans
@@ -67,7 +67,7 @@ class Runner:
                 self._accepted += sum(plan.verdict == "accepted" for plan in block_plans(self._store, block))
                 self._accepted -= self._survey.get(block.number, Summary(block.number)).count("tuples", "accepted")
             for tuple_id in job.ids(block.number):
-                if tuple_id in block.histories or Work.ANCHOR in job.scope:
+                if tuple_id in block.histories or tuple_id < job.begins_below:
                     await self._until(self._has_room)
                     if self._has_enough():
                         break

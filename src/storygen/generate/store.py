@@ -92,11 +92,6 @@ class RunStore:
     def block(self, number: int) -> Block:
         return Block(self.journal, number)
 
-    def extent(self) -> int:
-        """One more than the highest id that has a record."""
-        last_ids = (max(self.block(number).histories, default=-1) for number in reversed(self.blocks()))
-        return next((last for last in last_ids if last >= 0), -1) + 1
-
     def lock(self, name: str) -> Lock:
         return Lock(self.directory / "locks" / name)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from storygen.generate.journal import Block, block_ids, block_name, file_stamps
-from storygen.generate.plans import Plan, Scope, Work
+from storygen.generate.plans import Plan, Scope
 from storygen.generate.store import RunStore
 from storygen.recipe.sampler import digest
 
@@ -36,7 +36,7 @@ class Summary:
         return wanted - (self.begun & ((1 << wanted) - 1)).bit_count()
 
     def has_work(self, scope: Scope, n: int) -> bool:
-        return any(self.count("work", work) for work in scope) or (Work.ANCHOR in scope and self.not_begun(n) > 0)
+        return any(self.count("work", work) for work in scope) or self.not_begun(n) > 0
 
 
 def block_plans(store: RunStore, block: Block) -> list[Plan]:

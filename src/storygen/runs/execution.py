@@ -117,7 +117,10 @@ def _has_requests(store: RunStore, job: Job, summaries: dict[int, Summary]) -> b
     for number in job.blocks(summaries):
         block = store.block(number)
         for tuple_id in job.ids(number):
-            if any(request.work in job.scope for request in store.planner.plan(block.history(tuple_id)).requests):
+            if tuple_id not in block.histories:
+                if tuple_id < job.begins_below:
+                    return True
+            elif any(request.work in job.scope for request in store.planner.plan(block.history(tuple_id)).requests):
                 return True
     return False
 

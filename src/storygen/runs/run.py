@@ -10,6 +10,7 @@ from storygen.errors import StorygenError, require_extra
 from storygen.generate import plans
 from storygen.generate.funnel import funnel_of
 from storygen.generate.job import Job
+from storygen.generate.journal import BLOCK_SIZE
 from storygen.generate.store import RunStore, Target
 from storygen.recipe.recipe import SIDES
 from storygen.runs.estimate import Estimate, project
@@ -89,15 +90,16 @@ class Run:
         target = store.target._replace(command="run")
         if n is not None:
             target = Target(_count("--n", n), command="run")
-        elif tuples is not None:
-            target = target._replace(tuples=_count("--tuples", tuples))
-        elif funnel_of(store).accepted >= target.tuples:
-            target = Target(max(target.n, store.extent()), command="run")
-            if not target.n:
-                raise StorygenError("Say how much to make: --n N for N anchors, or --tuples N for N accepted tuples.")
-        number, shards = self._shard
-        share = target.tuples // shards + (number < target.tuples % shards)
-        job = Job(plans.RUN, None, share, self._shard) if target.tuples else Job(plans.RUN, target.n, None, self._shard)
+            job = Job(plans.RUN, n=n, shard=self._shard)
+        elif tuples is not None or funnel_of(store).accepted < target.tuples:
+            target = target._replace(tuples=_count("--tuples", target.tuples if tuples is None else tuples))
+            number, shards = self._shard
+            share = target.tuples // shards + (number < target.tuples % shards)
+            job = Job(plans.RUN, tuples=share, shard=self._shard)
+        elif end := max(target.n, BLOCK_SIZE * (max(store.blocks(), default=-1) + 1)):
+            job = Job(plans.RUN, n=end, shard=self._shard, new_below=target.n)
+        else:
+            raise StorygenError("Say how much to make: --n N for N anchors, or --tuples N for N accepted tuples.")
         return self._perform(store, job, target, ray=ray, ray_workers=ray_workers)
 
     def estimate(
@@ -126,7 +128,7 @@ class Run:
         return project(store, n, size, hourly_price, prices)
 
     def status(self) -> Status:
-        store = RunStore.open(self.directory)
+        store = self._existing()
         return status_of(store, funnel_of(store))
 
     def preview(self, tuple_id: int | None = None) -> Preview:
