@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from storygen.dataset.audit.findings import MAX_EXAMPLES, Finding, Result, tuples
-from storygen.dataset.audit.words import Words
+from storygen.dataset.audit.words import Hashes, Words
 from storygen.dataset.stories import read_every_story
 
 RUN_WORDS = 5
 # The share of the shorter story's runs of words that two stories must have in common, so that an excerpt counts.
 MIN_SHARE = 0.3
+_SIEVE_BITS = 24
 
 
 class EvaluationOverlap:
@@ -20,9 +21,13 @@ class EvaluationOverlap:
         stories = dict.fromkeys(story for file in self._files for story in read_every_story(file))
         runs = [np.unique(Words(story).runs(RUN_WORDS)) for story in stories]
         self._sizes = np.array([len(own) for own in runs])
+        self._shortest = int(self._sizes.min())
         every_run = np.concatenate(runs)
         order = np.argsort(every_run)
         self._runs, self._owners = every_run[order], np.repeat(np.arange(len(runs)), self._sizes)[order]
+        # A table of the hashes' top bits rules nearly every story out without a search.
+        self._sieve = np.zeros(2**_SIEVE_BITS, bool)
+        self._sieve[_top_bits(self._runs)] = True
         self._found: set[int] = set()
         self._places: list[int] = []
 
@@ -31,6 +36,8 @@ class EvaluationOverlap:
         found: set[int] = set()
         for story in stories.values():
             runs = story.runs(RUN_WORDS)
+            if np.count_nonzero(self._sieve[_top_bits(runs)]) < MIN_SHARE * min(self._shortest, len(runs)):
+                continue
             starts = np.searchsorted(self._runs, runs)
             shared = self._runs.take(starts, mode="clip") == runs
             if not shared.any():
@@ -64,3 +71,7 @@ class EvaluationOverlap:
             self._places[:MAX_EXAMPLES],
         )
         return Result(measures, [finding] if self._places else [])
+
+
+def _top_bits(hashes: Hashes) -> Hashes:
+    return hashes >> np.uint64(64 - _SIEVE_BITS)
