@@ -10,6 +10,10 @@ from storygen.errors import StorygenError
 
 _HOMES = {
     "Run": "runs.run",
+    "calibrate": "runs.calibration",
+    "export": "dataset.exporting",
+    "push": "dataset.hub.pushing",
+    "report": "dataset.reporting",
     "init": "recipe.bundled",
 }
 

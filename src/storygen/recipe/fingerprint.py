@@ -28,7 +28,7 @@ class Fingerprints:
 
 def shape(recipe: Recipe, side: str) -> dict[str, Any]:
     """The settings that shape one side's answers, by dotted key. Files count by content, never by name."""
-    include: dict[str, Any] = {side: _SHAPING}
+    include: dict[str, Any] = {side: _SHAPING - {"embedded"} if recipe.model(side).backend == "served" else _SHAPING}
     texts = {key: prompt.source.strip() for key, prompt in recipe.prompts.items() if key.startswith(side)}
     contents: dict[str, Any] = {}
     if side == "writer":

@@ -13,7 +13,7 @@ from storygen.recipe.sampler import digest
 def save_recipe(recipe: Recipe, folder: Path) -> None:
     settings = recipe.pipeline.model_dump(mode="json")
     for side in SIDES:
-        if settings[side]["backend"] == "served" and not recipe.model(side).embedded.model_fields_set:
+        if settings[side]["backend"] == "served":
             del settings[side]["embedded"]
     files = {}
     for field, options in recipe.vocabulary.items():
