@@ -28,6 +28,7 @@ judge:
   prompts: {story: local/story_judge.jinja, pivot: local/pivot_judge.jinja}
   embedded:
     coherence_model: HuggingFaceTB/SmolLM2-135M-Instruct
+    topic_model: sentence-transformers/all-MiniLM-L6-v2
     # Some claims ring true of any story, so each is measured against what it scores on these.
     neutral_stories:
       - >-
@@ -61,6 +62,6 @@ retries:
   eager: true
 
 limits:
-  trial: 24                      # a hopeless recipe stops within minutes, not hours
+  trial: 8                       # a hopeless recipe stops within the hour
 
 training: local.yaml

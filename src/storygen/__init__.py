@@ -6,15 +6,24 @@ The names in `__all__` are the whole public API. Each is imported on first use, 
 from importlib import import_module
 from typing import Any
 
-from storygen.errors import StorygenError
+from storygen.errors import StorygenError, require_extra
 
 _HOMES = {
+    "init": "recipe.bundled",
     "Run": "runs.run",
     "calibrate": "runs.calibration",
+    "report": "dataset.reporting",
     "export": "dataset.exporting",
     "push": "dataset.hub.pushing",
-    "report": "dataset.reporting",
-    "init": "recipe.bundled",
+    "train": "training.job",
+    "ablate": "training.ablation",
+    "annotate": "training.annotation",
+    "Encoder": "embedding.encoder",
+    "evaluate": "embedding.evaluation",
+    "embed": "embedding.uses",
+    "compare": "embedding.uses",
+    "search": "embedding.uses",
+    "compare_by_llm": "embedding.voting",
 }
 
 __all__ = ["StorygenError"]
@@ -24,4 +33,8 @@ __all__ += sorted(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'storygen' has no attribute {name!r}")
-    return getattr(import_module(f"storygen.{_HOMES[name]}"), name)
+    try:
+        return getattr(import_module(f"storygen.{_HOMES[name]}"), name)
+    except ModuleNotFoundError:
+        require_extra("train")
+        raise

@@ -4,6 +4,12 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
 
+_EXTRAS = {
+    "local": ("torch", "transformers"),
+    "train": ("torch", "sentence_transformers", "accelerate", "datasets", "matplotlib", "peft", "tensorboard"),
+    "ray": ("ray",),
+}
+
 
 class StorygenError(Exception):
     """A problem that the user can mend. The message gives its cause and its remedy."""
@@ -16,9 +22,9 @@ def suggest(wrong: str, known: Iterable[str]) -> str:
     return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(names)}."
 
 
-def require_extra(extra: str, *modules: str) -> None:
+def require_extra(extra: str) -> None:
     """Stop with the install command unless the modules of an optional extra are present."""
-    missing = [module for module in modules if find_spec(module) is None]
+    missing = [module for module in _EXTRAS[extra] if find_spec(module) is None]
     if missing:
         raise StorygenError(
             f"This needs {', '.join(missing)}, from storygen's '{extra}' extra. "

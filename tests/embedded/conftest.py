@@ -80,6 +80,7 @@ def tiny_settings(tiny):
         "writer.max_tokens": 400,
         "judge.model": str(tiny / "mnli"),
         "judge.embedded.coherence_model": str(tiny / "base"),
+        "judge.embedded.topic_model": str(tiny / "base"),
     }
 
 

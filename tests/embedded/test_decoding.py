@@ -1,3 +1,5 @@
+import copy
+
 import pytest
 import torch
 import transformers
@@ -33,7 +35,7 @@ def decode(model, rows, stop_tokens=(), **sampling):
 @pytest.mark.parametrize("fast_path", [False, True])
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_a_batch_writes_what_the_model_would_alone_and_without_a_cache(name, fast_path, monkeypatch):
-    monkeypatch.setattr(cpu, "applies_to", lambda device: fast_path)
+    monkeypatch.setattr(cpu, "is_x86", lambda device: fast_path)
     model = make_model(name)
     rows = [Row(list(range(3, 30)), 0, 12), Row([7, 8], 0, 3), Row([9, 4, 5, 6], 0, 8)]
     assert sorted(decode(model, rows, temperature=0)) == [0, 1, 2]
@@ -82,13 +84,25 @@ def test_stop_tokens_and_banned_runs():
     assert stopped.ended and not stopped.written and not free.ended
 
 
-@pytest.mark.skipif(not cpu.applies_to(torch.device("cpu")), reason="needs an x86 processor with bf16")
+@pytest.mark.skipif(not cpu.is_x86_with_bf16(torch.device("cpu")), reason="needs an x86 processor with bf16")
 def test_packed_weights_give_the_same_logits():
     model, tokens = make_model().bfloat16(), torch.tensor([[3, 4, 5]])
     with torch.inference_mode():
         plain = model(tokens).logits
-        cpu.pack_weights(model)
+        cpu.pack_bf16(model)
         torch.testing.assert_close(model(tokens).logits, plain, atol=0.05, rtol=0.02)
+
+
+@pytest.mark.skipif(not cpu.is_x86(torch.device("cpu")), reason="needs an x86 processor")
+def test_a_wide_model_packed_in_fp16_gives_its_fp32_logits():
+    wide = {"hidden_size": 512, "intermediate_size": 512, "vocab_size": 512, "initializer_range": 0.02}
+    config = transformers.AutoConfig.for_model("llama", **ATTENTION | wide, tie_word_embeddings=True, mlp_bias=True)
+    model, tokens = transformers.AutoModelForCausalLM.from_config(config).bfloat16().eval(), torch.tensor([[3, 4, 5]])
+    plain = copy.deepcopy(model).float()
+    cpu.pack_fp16(model)
+    assert model.num_parameters() < plain.num_parameters() / 3
+    with torch.inference_mode():
+        torch.testing.assert_close(model(tokens).logits, plain(tokens).logits, atol=1e-3, rtol=1e-3)
 
 
 def test_bf16_only_where_the_hardware_has_it(monkeypatch):

@@ -111,6 +111,12 @@ def test_pickled_weights_are_refused(stored, folder):
         Encoder(stored)
 
 
+def test_another_runtimes_files_are_not_taken_for_pickles(stored):
+    (stored / "openvino").mkdir()
+    (stored / "openvino" / "openvino_model.bin").touch()
+    assert_same(encode(stored, STORIES), encode(STORED_MODEL, STORIES))
+
+
 def test_damaged_and_newer_models_are_explained(stored):
     (stored / "model.safetensors").write_bytes(b"half a download")
     with pytest.raises(StorygenError, match="Copy or train it again"):

@@ -1,5 +1,6 @@
 import ast
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -68,3 +69,8 @@ def test_installed_away_from_the_checkout_it_runs_the_main_job(server, tmp_path,
     call(*program, "init", cwd=tmp_path, env=environment)
     assert (tmp_path / "pipelines/slurm/generate.sbatch").is_file()
     assert len(list(site.glob("storygen/bundled/data/sample/*.jsonl"))) == 2
+
+
+def test_the_command_reference_is_current():
+    generator = runpy.run_path(str(ROOT / "docs/make_commands.py"))
+    assert generator["page"]() == generator["PAGE"].read_text(), "run python docs/make_commands.py"

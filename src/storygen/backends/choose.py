@@ -11,7 +11,7 @@ def make_backend(recipe: Recipe, side: str) -> Backend:
         from storygen.backends.served import ServedBackend
 
         return ServedBackend(recipe, side)
-    require_extra("local", "torch", "transformers")
+    require_extra("local")
     if side == "writer":
         from storygen.backends.embedded.writer import EmbeddedWriter
 

@@ -44,7 +44,7 @@ _ENCODING = ("aspects", "instruction", "precision", "keep", "max_chars", "by_sen
 
 
 def require_training() -> None:
-    require_extra("train", "torch", "sentence_transformers")
+    require_extra("train")
 
 
 def open_encoder(model: str, context: typer.Context) -> "Encoder":

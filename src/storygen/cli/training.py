@@ -99,9 +99,7 @@ def _checked_settings(
     """The overrides. A mistyped one is reported before the seconds that importing torch takes."""
     from storygen.training.settings import load_settings
 
-    require_extra(
-        "train", "torch", "sentence_transformers", "accelerate", "datasets", "matplotlib", "peft", "tensorboard"
-    )
+    require_extra("train")
     overrides = options.settings(assignments, {"training.sampling.annotations": annotations, "training.seed": seed})
     load_settings(pipeline, overrides)
     return overrides

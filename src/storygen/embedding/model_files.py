@@ -17,6 +17,7 @@ from storygen.errors import StorygenError
 
 # How modules.json names the copy of aspect_heads.py in a model's folder.
 _HEADS_TYPE = "aspect_heads.AspectHeads"
+_PICKLES = ("pytorch_model*.bin", "adapter_model.bin")
 _WITHOUT_WEIGHTS = ("Pooling", "Normalize", "Dropout")
 
 
@@ -82,7 +83,7 @@ def _load(source: str, device: str, model_kwargs: dict[str, Any]) -> SentenceTra
 def _refuse_pickles(source: str, modules: list[dict[str, Any]]) -> None:
     """`use_safetensors` guards only the backbone; the other modules fall back on pytorch_model.bin."""
     if Path(source).is_dir():
-        folders = [file.parent for file in Path(source).rglob("*_model*.bin")]
+        folders = [file.parent for name in _PICKLES for file in Path(source).rglob(name)]
         pickled = [folder for folder in folders if not any(folder.glob("*.safetensors"))]
     else:
         pickled = [

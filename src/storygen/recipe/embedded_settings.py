@@ -49,13 +49,13 @@ class Scale(Strict):
 
 class Scales(Strict):
     coherence: Scale = Scale(two=3, four=8)
-    theme: Scale = Scale(two=1, four=4)
-    course: Scale = Scale(two=1, four=4)
-    outcome: Scale = Scale(two=1, four=4)
-    pivot_strength: Scale = Scale(two=1, four=6)
+    theme: Scale = Scale(two=2.5, four=6)
+    course: Scale = Scale(two=3, four=6.5)
+    outcome: Scale = Scale(two=1.5, four=5)
+    pivot_strength: Scale = Scale(two=2.5, four=8)
     preservation: Scale = Scale(two=-4, four=-1)
-    similarity: Scale = Scale(two=0.2, four=0.5)
-    pivot_quality: Scale = Scale(two=0, four=3)
+    similarity: Scale = Scale(two=0.15, four=0.5)
+    pivot_quality: Scale = Scale(two=0, four=4)
 
 
 class EmbeddedJudgeSettings(Strict):
@@ -68,5 +68,8 @@ class EmbeddedJudgeSettings(Strict):
     ending: float = Field(0.4, gt=0, le=1)
     # Some statements ring true of any story. Each loses this share of its mean log-odds on the neutral stories.
     neutral_stories: list[Phrase] = Field(default_factory=list)
-    neutral_weight: float = Field(0.75, ge=0, le=1)
+    neutral_weight: float = Field(0.65, ge=0, le=1)
+    # The entailment model and a sentence encoder make different mistakes, so an aspect's score draws on both.
+    topic_model: Phrase = "sentence-transformers/all-MiniLM-L6-v2"
+    topic_weight: float = Field(1, ge=0)
     scales: Scales = Scales()

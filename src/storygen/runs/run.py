@@ -168,7 +168,7 @@ class Run:
         if ray is None:
             execution.perform(job)
         else:
-            require_extra("ray", "ray")
+            require_extra("ray")
             from storygen.runs.cluster import perform_on_ray
 
             perform_on_ray(execution, job, ray, ray_workers)

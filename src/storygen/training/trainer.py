@@ -46,6 +46,9 @@ class AspectTrainer(SentenceTransformerTrainer):
     ) -> None:
         per_pass = settings.stories_per_pass or _STORIES_PER_PASS.get(args.device.type, _STORIES_PER_GPU_PASS)
         self._objective, self._validation = AspectLoss(model, settings, args.bf16), validation
+        if not getattr(model.transformers_model, "supports_gradient_checkpointing", False):
+            # `build_model` has checkpointed such a backbone's layers itself.
+            args.activation_checkpointing = False
         collator: Any = TupleCollator(model, tuples, settings.data.roles, per_pass)
         super().__init__(
             model=model,

@@ -60,7 +60,7 @@ class Decoder:
         tokens = torch.tensor([[0] * (width - len(row.prompt)) + row.prompt for row in rows], device=device)
         mask = torch.tensor([[0] * (width - len(row.prompt)) + [1] * len(row.prompt) for row in rows], device=device)
         generators = [torch.Generator().manual_seed(row.seed) for row in rows]
-        cache = cpu.block_cache(self._model) if self._caches and cpu.applies_to(device) else None
+        cache = cpu.block_cache(self._model) if self._caches and cpu.is_x86(device) else None
         active = list(range(len(rows)))
         while True:
             logits, cache = self._forward(tokens, mask, cache)

@@ -7,13 +7,14 @@ from functools import lru_cache
 from math import isfinite
 from statistics import fmean
 
-from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification
+from transformers import AutoModel, AutoModelForCausalLM, AutoModelForSequenceClassification
 
 from storygen.backends.base import Reply, Tokens
 from storygen.backends.embedded.batching import Batcher, on_model_thread
 from storygen.backends.embedded.coherence import Coherence
-from storygen.backends.embedded.entailment import Entailment, Pair
+from storygen.backends.embedded.entailment import Entailment
 from storygen.backends.embedded.loading import enough_memory, load
+from storygen.backends.embedded.topics import Topics
 from storygen.errors import StorygenError
 from storygen.recipe.recipe import Recipe
 from storygen.recipe.roles import ASPECTS, STEP_SCORES
@@ -43,7 +44,7 @@ class EmbeddedJudge:
 
     async def close(self) -> None:
         await self._batcher.close()
-        for holder_of_weights in ("_entailment", "_coherence", "_order_gain"):
+        for holder_of_weights in ("_entailment", "_coherence", "_order_gain", "_topics"):
             vars(self).pop(holder_of_weights, None)
 
     def _load(self) -> None:
@@ -56,6 +57,9 @@ class EmbeddedJudge:
         )
         self._coherence = Coherence(causal, self._settings.shuffles)
         self._order_gain = lru_cache(maxsize=1024)(self._coherence.order_gain)
+        wanted = "a sentence encoder, such as sentence-transformers/all-MiniLM-L6-v2"
+        encoder = load(AutoModel, self._settings.topic_model, "judge.embedded.topic_model", wanted, stop)
+        self._topics = Topics(encoder, self._recipe.vocabulary)
 
     def _judge(self, tasks: list[Task]) -> Iterator[tuple[int, Reply]]:
         for position, task in enumerate(tasks):
@@ -71,16 +75,16 @@ class EmbeddedJudge:
                 yield position, Reply(error="out_of_range", detail="the model gave NaN or infinity", tokens=tokens)
 
     def _tokens_read(self) -> int:
-        return self._entailment.tokens_read + self._coherence.tokens_read
+        return self._entailment.tokens_read + self._coherence.tokens_read + self._topics.tokens_read
 
     def _measure(self, task: Task) -> dict[str, float]:
         story, anchor, statements = task.story or "", task.anchor or "", self._statements(task)
-        now = self._fits(story, statements, task.pivot)
+        now = self._fits(story, statements, task)
         measured = {aspect: now[aspect] for aspect in ASPECTS}
         if task.step != "pivot":
             measured["coherence"] = self._order_gain(story)
         if task.step != "story" and task.pivot:
-            before = self._fits(anchor, statements, task.pivot)
+            before = self._fits(anchor, statements, task)
             lead = now[task.pivot] - now["old"]
             measured |= {
                 "pivot_strength": lead - (before[task.pivot] - before["old"]),
@@ -90,20 +94,26 @@ class EmbeddedJudge:
             }
         return measured
 
-    def _fits(self, story: str, statements: dict[str, str], pivot: str | None) -> dict[str, float]:
-        """By label, how much better the statement fits the story than it fits the neutral stories."""
-        neutral_stories, end = self._settings.neutral_stories, ending(story, self._settings.ending)
-        own: dict[str, Pair] = {
-            label: (end if (pivot if label == "old" else label) == "outcome" else story, statement)
+    def _fits(self, story: str, statements: dict[str, str], task: Task) -> dict[str, float]:
+        """By label, how well the story fits the option behind each statement."""
+        settings = self._settings
+        options = {aspect: (aspect, getattr(task.config, aspect)) for aspect in ASPECTS}
+        if task.pivot and task.anchor_config:
+            options["old"] = (task.pivot, getattr(task.anchor_config, task.pivot))
+        texts = {"theme": story, "course": story, "outcome": ending(story, settings.ending)}
+        odds = self._entailment.log_odds(
+            (text, statement)
             for label, statement in statements.items()
-        }
-        neutral = [(text, statement) for statement in statements.values() for text in neutral_stories]
-        odds = self._entailment.log_odds([*own.values(), *neutral])
-
-        def baseline(statement: str) -> float:
-            return fmean([odds[text, statement] for text in neutral_stories] or [0])
-
-        return {label: odds[pair] - self._settings.neutral_weight * baseline(pair[1]) for label, pair in own.items()}
+            for text in (texts[options[label][0]], *settings.neutral_stories)
+        )
+        fits = {}
+        for label, statement in statements.items():
+            aspect, option = options[label]
+            baseline = fmean([odds[text, statement] for text in settings.neutral_stories] or [0])
+            nearness = self._topics.nearness(texts[aspect], aspect, option)
+            entailed = odds[texts[aspect], statement] - settings.neutral_weight * baseline
+            fits[label] = entailed + settings.topic_weight * nearness
+        return fits
 
     def _statements(self, task: Task) -> dict[str, str]:
         preamble, *labelled = _LABEL.split(self._recipe.prompt(task))

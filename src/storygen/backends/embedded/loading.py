@@ -41,15 +41,16 @@ def load(
     device = default_device()
     dtype = torch.bfloat16 if has_fast_bf16(device) else torch.float32
     # For one new token in bf16, plain matrix products are faster on a CPU than the fused attention kernel.
-    attention = {"attn_implementation": "eager"} if decodes and cpu.applies_to(device) else {}
+    attention = {"attn_implementation": "eager"} if decodes and cpu.is_x86_with_bf16(device) else {}
     logger.info("Loading %s (%s, %s)", name, device.type, str(dtype).removeprefix("torch."))
+    # Packing starts from the stored type, so that the whole model is never held in fp32.
+    packs_fp16 = cpu.is_x86(device) and dtype == torch.float32
+    options = {"dtype": "auto" if packs_fp16 else dtype, "output_loading_info": True, **attention}
     try:
         with _quiet():
             config = AutoConfig.from_pretrained(name, trust_remote_code=False)
             tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-            model, report = auto_class.from_pretrained(
-                name, config=config, dtype=dtype, trust_remote_code=False, output_loading_info=True, **attention
-            )
+            model, report = auto_class.from_pretrained(name, config=config, trust_remote_code=False, **options)
         model.to(device).eval()
     except Exception as error:  # the Hub client, safetensors and each model class raise errors of their own
         cause = excerpt(str(error).strip().partition("\n")[0])
@@ -61,8 +62,10 @@ def load(
     # transformers fills what a checkpoint lacks with random numbers, and gives an encoder a causal model's head.
     if report["missing_keys"] or (auto_class is AutoModelForCausalLM and _is_masked(config)):
         raise StorygenError(f"{setting}: '{name}' was trained for another task. Name {wanted}.")
-    if cpu.applies_to(device):
-        cpu.pack_weights(model)
+    if packs_fp16:
+        cpu.pack_fp16(model)
+    elif cpu.is_x86_with_bf16(device):
+        cpu.pack_bf16(model)
     for layers in (module for module in model.modules() if isinstance(module, torch.nn.ModuleList)):
         for layer in layers:
             layer.register_forward_pre_hook(lambda *_: between_layers())
