@@ -58,7 +58,6 @@ gates:
 retries:
   attempts: 3                    # requests for one step, while the replies are unusable
   drafts: 8                      # only the story that failed is written again
-  drafts_at_once: 2
   eager: true
 
 limits:

@@ -142,7 +142,7 @@
 - name: Class Struggle
   description: The rich and the poor live by different rules, and those who do the work come into conflict with those
     who own and profit.
-  claim: This story is about the poor against the rich.
+  claim: This story is about a worker being exploited by a rich employer.
   cue: The hero is a poor, hungry worker whose rich boss keeps cutting wages.
 
 - name: Identity Crisis

@@ -13,6 +13,7 @@ SIZES = {"vocab_size": 50, "hidden_size": 32, "num_hidden_layers": 2, "initializ
 ATTENTION = {**SIZES, "num_attention_heads": 4, "num_key_value_heads": 2, "intermediate_size": 32}
 ARCHITECTURES = {
     "llama": ATTENTION,
+    "qwen2": ATTENTION,
     "gemma2": {**ATTENTION, "head_dim": 8, "sliding_window": 8},
     "gpt2": {**SIZES, "num_attention_heads": 4},
     "opt": {**SIZES, "num_attention_heads": 4, "ffn_dim": 32},
@@ -25,19 +26,20 @@ ARCHITECTURES = {
 def make_model(name="llama"):
     torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(name, **ARCHITECTURES[name])
-    return transformers.AutoModelForCausalLM.from_config(config, attn_implementation="eager").eval()
+    attention = "sdpa" if name == "qwen2" else "eager"
+    return transformers.AutoModelForCausalLM.from_config(config, attn_implementation=attention).eval()
 
 
 def decode(model, rows, stop_tokens=(), **sampling):
     return list(Decoder(model, Sampling(**sampling), stop_tokens).decode(rows))
 
 
-@pytest.mark.parametrize("fast_path", [False, True])
+@pytest.mark.parametrize(("fast_path", "shared"), [(False, []), (True, []), (True, [11, 12, 13])])
 @pytest.mark.parametrize("name", ARCHITECTURES)
-def test_a_batch_writes_what_the_model_would_alone_and_without_a_cache(name, fast_path, monkeypatch):
+def test_a_batch_writes_what_the_model_would_alone_and_without_a_cache(name, fast_path, shared, monkeypatch):
     monkeypatch.setattr(cpu, "is_x86", lambda device: fast_path)
     model = make_model(name)
-    rows = [Row(list(range(3, 30)), 0, 12), Row([7, 8], 0, 3), Row([9, 4, 5, 6], 0, 8)]
+    rows = [Row([*shared, *own], 0, length) for own, length in ((range(3, 40), 30), ([7], 3), ([9, 4, 5, 6], 8))]
     assert sorted(decode(model, rows, temperature=0)) == [0, 1, 2]
     for row in rows:
         text = list(row.prompt)
@@ -46,11 +48,13 @@ def test_a_batch_writes_what_the_model_would_alone_and_without_a_cache(name, fas
         assert row.prompt + row.written == text
 
 
-def test_each_token_is_read_once():
+@pytest.mark.parametrize(("fast_path", "read"), [(False, [(2, 5)]), (True, [(1, 2), (1, 2), (2, 1)])])
+def test_each_token_is_read_once(fast_path, read, monkeypatch):
+    monkeypatch.setattr(cpu, "is_x86", lambda device: fast_path)
     model, widths = make_model(), []
     model.get_input_embeddings().register_forward_pre_hook(lambda _, inputs: widths.append(tuple(inputs[0].shape)))
-    assert decode(model, [Row([3], 0, 4), Row([3, 4, 5], 0, 2)]) == [1, 0]
-    assert widths == [(2, 3), (2, 1), (1, 1), (1, 1)]
+    assert decode(model, [Row([1, 2, 3], 0, 4), Row([1, 2, 3, 4, 5], 0, 2)]) == [1, 0]
+    assert widths == [*read, (2, 1), (1, 1), (1, 1)]
 
 
 def test_a_seed_gives_the_same_text_in_any_batch():

@@ -2,6 +2,8 @@
 
 import logging
 import sys
+from collections.abc import Sequence
+from typing import Any
 
 import typer
 
@@ -9,7 +11,7 @@ from storygen.cli import calibrating, embedding, generating, inspecting, publish
 from storygen.cli.output import plain
 from storygen.errors import StorygenError
 
-_PANELS = {
+_PANELS: dict[str, Sequence[Any]] = {
     "Generate": generating.COMMANDS,
     "Inspect": inspecting.COMMANDS + calibrating.COMMANDS,
     "Audit and publish": publishing.COMMANDS,

@@ -48,12 +48,12 @@ class Scale(Strict):
 
 
 class Scales(Strict):
-    coherence: Scale = Scale(two=3, four=8)
-    theme: Scale = Scale(two=2.5, four=6)
-    course: Scale = Scale(two=3, four=6.5)
+    coherence: Scale = Scale(two=2, four=8)
+    theme: Scale = Scale(two=1.5, four=6)
+    course: Scale = Scale(two=2, four=6.5)
     outcome: Scale = Scale(two=1.5, four=5)
     pivot_strength: Scale = Scale(two=2.5, four=8)
-    preservation: Scale = Scale(two=-4, four=-1)
+    preservation: Scale = Scale(two=-6, four=-1)
     similarity: Scale = Scale(two=0.15, four=0.5)
     pivot_quality: Scale = Scale(two=0, four=4)
 

@@ -21,6 +21,7 @@ from transformers import (
 from transformers.cache_utils import DynamicCache, DynamicLayer
 
 from storygen.backends.embedded import cpu
+from storygen.backends.embedded.block_cache import read_prompts
 from storygen.recipe.settings import Sampling
 
 
@@ -60,7 +61,11 @@ class Decoder:
         tokens = torch.tensor([[0] * (width - len(row.prompt)) + row.prompt for row in rows], device=device)
         mask = torch.tensor([[0] * (width - len(row.prompt)) + [1] * len(row.prompt) for row in rows], device=device)
         generators = [torch.Generator().manual_seed(row.seed) for row in rows]
-        cache = cpu.block_cache(self._model) if self._caches and cpu.is_x86(device) else None
+        cache = None
+        if self._caches and cpu.is_x86(device):
+            cache = read_prompts(self._model, [row.prompt for row in rows])
+        if cache is not None:
+            tokens = tokens[:, -1:]
         active = list(range(len(rows)))
         while True:
             logits, cache = self._forward(tokens, mask, cache)

@@ -21,7 +21,8 @@ class Entailment:
         # RoBERTa counts two positions that it cannot use.
         self._context = loaded.context - 2
         self._entailed, self._contradicted = _label_ids(loaded.model.config.id2label, name)
-        self._batch_size = 4 if self._model.device.type == "cpu" else 64
+        # On a processor one story is work enough, and a batch would only add padding.
+        self._batch_size = 1 if self._model.device.type == "cpu" else 64
         # An anchor is tested again for each of its negatives' drafts.
         self._known: OrderedDict[Pair, float] = OrderedDict()
         self.tokens_read = 0

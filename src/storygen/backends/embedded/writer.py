@@ -20,7 +20,7 @@ from storygen.recipe.task import Task
 
 # What a prompt has below this line is written for the model, which goes on from there.
 _STORY_BEGINS = re.compile(r"^--- story ---$", re.M)
-# A batch costs little more than one story does, so it pays to wait for more.
+# A story costs far less in a batch than alone, so it pays to wait for more.
 _PATIENCE = 0.5
 _SERVED_ONLY = ("presence_penalty", "reasoning_effort", "thinking_token_budget")
 
