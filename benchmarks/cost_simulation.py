@@ -14,7 +14,7 @@ from storygen import Run
 from storygen.recipe.vocabulary import bundled_vocabulary
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--n", type=int, default=2000)
+parser.add_argument("--n", type=int, default=1000)
 n = parser.parse_args().n
 
 outcomes = bundled_vocabulary()["outcome"]

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import unicodedata
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,7 +21,7 @@ _MARKS = (
 
 
 def read_text(path: Path, max_bytes: int) -> str:
-    """The text of a UTF-8, UTF-16, UTF-32 or Windows-1252 file, with `\\n` for every line ending."""
+    """The text of a UTF-8, UTF-16, UTF-32 or Windows-1252 file, with composed accents and `\\n` line endings."""
     try:
         with path.open("rb") as file:
             raw = file.read(max_bytes + 1)
@@ -34,7 +35,7 @@ def read_text(path: Path, max_bytes: int) -> str:
         except UnicodeDecodeError:
             continue
         if "\0" not in text:
-            return text.replace("\r\n", "\n").replace("\r", "\n")
+            return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
     raise StorygenError(f"{path}: is not text in a known encoding. Save it as UTF-8.")
 
 

@@ -1,4 +1,5 @@
 import json
+import unicodedata
 
 import pytest
 from helpers import contents, rows, run_on
@@ -89,12 +90,14 @@ def test_a_wrong_flag_gives_one_message(cli, server, directory, flags, expected)
     assert not server.calls
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_files_saved_on_windows_are_the_same_recipe(own, encoding):
+@pytest.mark.parametrize(
+    ("encoding", "form"), [("utf-8-sig", "NFC"), ("utf-16", "NFC"), ("cp1252", "NFC"), ("utf-8", "NFD")]
+)
+def test_files_saved_on_other_systems_are_the_same_recipe(own, encoding, form):
     edit(own / "vocab/theme.yaml", "", "- {name: Café life, description: It\u2019s a “café”.}\n")
     clean = Fingerprints.of(load_recipe(own / "pipelines/efficient.yaml"))
     for path in [*own.rglob("*.yaml"), *own.rglob("*.jinja")]:
-        path.write_bytes(path.read_text().replace("\n", "\r\n").encode(encoding))
+        path.write_bytes(unicodedata.normalize(form, path.read_text()).replace("\n", "\r\n").encode(encoding))
     assert Fingerprints.of(load_recipe(own / "pipelines/efficient.yaml")) == clean
 
 

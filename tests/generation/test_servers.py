@@ -1,3 +1,4 @@
+import socketserver
 import threading
 import time
 from collections import Counter
@@ -133,3 +134,17 @@ def test_a_key_is_sent_but_never_stored_or_printed(cli, server, directory, monke
     assert cli("run", "--n", 1, "--dir", directory, *server.flags).code == 0
     assert len(rows(directory)) == 1
     assert not any(b"right-secret" in content for content in contents(directory).values())
+
+
+def test_a_port_that_does_not_speak_http_is_explained(cli, directory):
+    class Greeting(socketserver.BaseRequestHandler):
+        def handle(self):
+            self.request.recv(65536)
+            self.request.sendall(b"SSH-2.0-Other\r\n")
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Greeting) as other:
+        threading.Thread(target=other.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{other.server_address[1]}/v1"
+        refused = cli("anchors", "--n", 1, "--dir", directory, "--writer-url", url)
+        other.shutdown()
+    assert (refused.code, url in refused.err, "vllm serve" in refused.err) == (1, True, True)

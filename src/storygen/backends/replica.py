@@ -4,11 +4,13 @@ import asyncio
 import json
 import os
 import time
+from collections.abc import Awaitable
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
 from weakref import WeakValueDictionary
 
+import aiohttp
 import httpx2
 import openai
 
@@ -42,20 +44,21 @@ class Replica:
         self.is_vllm = False
         self.refused_fields: set[str] = set()
         self._failures = 0
-        # Whole, which saves the client joining it to its base for each request.
-        self._chat_url = f"{url}/chat/completions"
+        self._chat_url = httpx2.URL(f"{url}/chat/completions")
         self._key = os.environ.get(settings.api_key_env, "").strip()
         place = (id(asyncio.get_running_loop()), url, settings.concurrency)
         self._slots = _SLOTS.setdefault(place, asyncio.Semaphore(settings.concurrency))
         # vLLM closes idle connections after 5 s.
         limits = httpx2.Limits(max_connections=settings.concurrency + 2, keepalive_expiry=4)
+        self._http = openai.DefaultAioHttpClient(limits=limits)
         self._client = openai.AsyncOpenAI(
-            base_url=url,
-            api_key=self._key or "none",
-            max_retries=0,
-            timeout=httpx2.Timeout(settings.timeout, connect=15),
-            http_client=openai.DefaultAioHttpClient(limits=limits),
+            base_url=url, api_key=self._key or "none", max_retries=0, http_client=self._http
         )
+        headers = {**self._client.auth_headers, **self._client.default_headers}
+        self._headers = httpx2.Headers(
+            {name: value for name, value in headers.items() if isinstance(value, str) and "Stainless" not in name}
+        )
+        self._timeouts = httpx2.Timeout(settings.timeout, connect=15).as_dict()
 
     async def models(self) -> list[dict[str, Any]]:
         listing = await self._json(self._client.get("/models", cast_to=httpx2.Response, options={"timeout": 15}))
@@ -69,8 +72,7 @@ class Replica:
             async with self._slots:
                 while (pause := self.paused_until - time.monotonic()) > 0:
                     await asyncio.sleep(pause)
-                # The low-level call skips the client's costly transforms of parameters and results.
-                answer = await self._json(self._client.post(self._chat_url, body=body, cast_to=httpx2.Response))
+                answer = await self._json(self._http.send(self._chat_request(body)))
             if not _is_completion(answer):
                 raise HttpFailure(self.url, None, f"the reply is not a completion: {self._safe(json.dumps(answer))}")
         except HttpFailure as failure:
@@ -86,14 +88,23 @@ class Replica:
     async def close(self) -> None:
         await self._client.close()
 
-    async def _json(self, request: Any) -> Any:
+    def _chat_request(self, body: dict[str, Any]) -> httpx2.Request:
+        """Built here, as the client's own `post` spends more on options that we do not use than on the request."""
+        content, extensions = json.dumps(body).encode(), {"timeout": self._timeouts}
+        return httpx2.Request("POST", self._chat_url, headers=self._headers, content=content, extensions=extensions)
+
+    async def _json(self, request: Awaitable[httpx2.Response]) -> Any:
         try:
             response = await request
         except openai.APIStatusError as error:
-            self.paused_until = max(self.paused_until, time.monotonic() + _retry_after(error.response.headers))
-            raise HttpFailure(self.url, error.status_code, self._safe(_message(error.response.text))) from None
-        except openai.APIConnectionError as error:
-            raise HttpFailure(self.url, None, self._safe(str(error.__cause__ or "") or error.message)) from None
+            response = error.response
+        # The transport passes some of aiohttp's errors on as they are, such as a reply that is not HTTP.
+        except (openai.APIConnectionError, httpx2.RequestError, aiohttp.ClientError, OSError) as error:
+            cause = str(error.__cause__ or "") or str(error) or type(error).__name__
+            raise HttpFailure(self.url, None, self._safe(cause)) from None
+        if not response.is_success:
+            self.paused_until = max(self.paused_until, time.monotonic() + _retry_after(response.headers))
+            raise HttpFailure(self.url, response.status_code, self._safe(_message(response.text)))
         try:
             return json.loads(response.content)
         except (ValueError, RecursionError):

@@ -1,6 +1,5 @@
 """Many questions to a pipeline's judge, with the answers kept so that a stopped command pays for none twice."""
 
-import asyncio
 import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,7 +10,7 @@ from typing import IO, Any
 from storygen.backends.served import ServedBackend
 from storygen.embedding.progress import tracked
 from storygen.errors import StorygenError
-from storygen.loops import run_to_end
+from storygen.loops import run_to_end, until_all_end
 from storygen.recipe.pipeline_files import find_named_file
 from storygen.recipe.prompts import Prompt
 from storygen.recipe.recipe import load_recipe
@@ -79,7 +78,6 @@ class Questioner:
         notes: IO[str] | None,
     ) -> None:
         backend, schema = ServedBackend(self.recipe, "judge"), _schema(choices)
-        tasks: list[asyncio.Task[None]] = []
 
         async def work(queue: Iterator[str]) -> None:
             for key in queue:
@@ -92,12 +90,8 @@ class Questioner:
         try:
             await backend.open()
             queue = iter(tracked(waiting, "Asking", len(waiting)))
-            tasks = [asyncio.create_task(work(queue)) for _ in range(min(backend.slots, len(waiting)))]
-            await asyncio.gather(*tasks)
+            await until_all_end(*(work(queue) for _ in range(min(backend.slots, len(waiting)))))
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
             await backend.close()
 
 

@@ -1,6 +1,5 @@
 """Measuring a judge on tuples whose configs are known."""
 
-import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
@@ -14,7 +13,7 @@ from storygen.dataset.readers import read_tuples
 from storygen.dataset.sources import Source
 from storygen.errors import StorygenError
 from storygen.generate.job import Progress
-from storygen.loops import run_to_end
+from storygen.loops import run_to_end, until_all_end
 from storygen.recipe.recipe import Recipe, load_recipe
 from storygen.runs.calibration_cases import COMPARISONS, Case, cases_of, choose_rows, with_styles_of
 from storygen.runs.calibration_figures import ErrorRates, auc, auc_interval, best_threshold, error_rates
@@ -87,14 +86,10 @@ class _Exam:
     async def sit(self, shown: bool) -> None:
         judge, cases = make_backend(self._recipe, "judge"), iter(self._cases)
         await judge.open()
-        slots = [asyncio.create_task(self._ask_each(judge, cases)) for _ in range(min(judge.slots, len(self._cases)))]
         try:
             with show_progress(self._progress) if shown else nullcontext():
-                await asyncio.gather(*slots)
+                await until_all_end(*(self._ask_each(judge, cases) for _ in range(min(judge.slots, len(self._cases)))))
         finally:
-            for slot in slots:
-                slot.cancel()
-            await asyncio.gather(*slots, return_exceptions=True)
             await judge.close()
 
     def too_few_answers(self) -> StorygenError:

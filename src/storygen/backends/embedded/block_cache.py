@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Sequence
-from os.path import commonprefix
 from typing import Any
 
 import torch
@@ -22,7 +21,8 @@ def read_prompts(model: Any, prompts: Sequence[list[int]]) -> DynamicCache | Non
     if batch is None or single is None:
         return None
     heads = [prompt[:-1] for prompt in prompts]
-    shared, width = len(commonprefix(heads)), max(map(len, heads))  # type: ignore[type-var]
+    shortest, width = min(map(len, heads)), max(map(len, heads))
+    shared = next((place for place in range(shortest) if len({head[place] for head in heads}) > 1), shortest)
     _read(model, single, heads[0][:shared], 0)
     for row, head in enumerate(heads):
         _read(model, single, head[shared:], shared)
