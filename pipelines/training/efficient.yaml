@@ -1,7 +1,14 @@
-# The paper's backbone with the objective of local.yaml, for one H100. It has never been run on that backbone.
+# The paper's backbone with the method of local.yaml, for one H100. It has never been run on that backbone.
 backbone: Qwen/Qwen3-Embedding-4B
+# The last token has read the ending already, so `ending` stays unset.
 pooling: lasttoken
-heads: [theme, course, outcome]
+mask_names: true
+heads: [theme, course, outcome, whole]
+# Four such heads make 8,192 dimensions, the most that Track B takes.
+head_dimension: 2048
+centre: true
+focus: true
+update_share: 0.3
 
 data:
   roles: [anchor, positive]
@@ -21,5 +28,5 @@ warmup: 0.1
 learning_rate: 8.0e-6
 head_learning_rate: 1.0e-5
 
-evaluation: {every: 100, choose_by: all_heads, shrinkage: 0.5}
+evaluation: {every: 100, choose_by: last, prior_weights: {whole: 3}, shrinkage: 0.5, centroid_tuples: 5000}
 gradient_checkpointing: true

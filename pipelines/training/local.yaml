@@ -1,12 +1,18 @@
-# A small backbone, for a few hundred tuples on a laptop's processor. docs/training.md explains every setting.
-backbone: sentence-transformers/all-mpnet-base-v2
-pooling: auto
-heads: [theme, course, outcome]
-dropout: 0
+# A small backbone, for a few hundred tuples on a laptop's processor.
+# docs/training.md explains every setting, and docs/results.md gives the evidence for them.
+backbone: sentence-transformers/sentence-t5-base
+pooling: mean
+mask_names: true
+heads: [theme, course, outcome, whole]
+ending: 2
+centre: true
+focus: true
 backbone_dropout: false
+trained_layers: 4
+# Fully trained weights tell the options apart better, but rank real stories worse.
+update_share: 0.3
 
 data:
-  # The negatives repeat the anchor's wording, and as positives of the other heads they teach a model to match words.
   roles: [anchor, positive]
   # The embedded judge's scores are not on an LLM's scale, so every tuple that a run accepted is kept.
   min_score: 1
@@ -20,13 +26,17 @@ loss:
   near_copies: hard_negative
 
 batch_tuples: 12
-epochs: 2
+epochs: 1
 warmup: 0.1
-learning_rate: 3.0e-5
-head_learning_rate: 3.0e-5
+# T5's weights are large. For a BERT-like backbone, take 3.0e-5.
+learning_rate: 2.0e-4
+head_learning_rate: 1.0e-4
 
-# A few hundred triples are too few to choose among seven subsets of heads, or to trust fitted weights fully.
-evaluation: {every: 20, choose_by: all_heads, shrinkage: 0.5, centroid_tuples: 500}
+evaluation:
+  every: 100
+  # A few hundred triples are too few to rank checkpoints, or to trust fitted weights fully.
+  choose_by: last
+  prior_weights: {whole: 3}
+  shrinkage: 0.5
+  centroid_tuples: 500
 save_every: 10
-# Keeping the activations would be faster, but takes this job to about 8 GB.
-gradient_checkpointing: true

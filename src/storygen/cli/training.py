@@ -25,6 +25,7 @@ def train(
     data: Data = None,
     pipeline: Pipeline = None,
     dev: Dev = None,
+    triples: Annotated[Path | None, typer.Option(help="Labelled triples to train on as well, by ranking.")] = None,
     annotations: Annotations = None,
     seed: Seed = None,
     assignments: Assignments = None,
@@ -39,7 +40,9 @@ def train(
     from storygen.training import job
     from storygen.training.processes import is_main_process
 
-    result = job.train(out, data=data or None, pipeline=pipeline, dev=dev, settings=overrides, overwrite=overwrite)
+    result = job.train(
+        out, data=data or None, pipeline=pipeline, dev=dev, triples=triples, settings=overrides, overwrite=overwrite
+    )
     if is_main_process():
         (print_json if as_json else print_training)(result)
 

@@ -15,6 +15,7 @@ from storygen.devices import default_device, has_fast_bf16
 from storygen.embedding.inputs import check_stories
 from storygen.embedding.lengths import batches_by_length, count_tokens, ending, tokenizer_of
 from storygen.embedding.model_files import heads_of, load_model
+from storygen.embedding.name_masking import NameMaskingTransformer, mask_names
 from storygen.embedding.progress import tracked
 from storygen.embedding.vectors import Vectors, unit
 from storygen.errors import StorygenError, suggest
@@ -132,7 +133,8 @@ class Encoder:
     def _encode(self, texts: list[str], quiet: bool) -> tuple[np.ndarray, set[str]]:
         """Vectors shaped (texts, heads, dimension), and the texts that did not fit."""
         model, prefix = self._model.eval(), self._prefix or ""
-        lengths = count_tokens(self._tokenizer, [prefix + text for text in texts])
+        as_read = mask_names if isinstance(model[0], NameMaskingTransformer) else str
+        lengths = count_tokens(self._tokenizer, [prefix + as_read(text) for text in texts])
         limit = (self._tokenizer and model.max_seq_length) or max(lengths)
         cut = {text for text, length in zip(texts, lengths, strict=True) if length > limit}
         if prefix and cut:
@@ -141,7 +143,7 @@ class Encoder:
             if room < 1:
                 raise StorygenError(f"--instruction: fills all of the model's {limit} tokens. Shorten it.")
             if self._keeps_end:
-                texts = [ending(self._tokenizer, text, room) if text in cut else text for text in texts]
+                texts = [ending(self._tokenizer, as_read(text), room) if text in cut else text for text in texts]
         budget = _CPU_BATCH_TOKENS if model.device.type == "cpu" else _GPU_BATCH_TOKENS
         batches = batches_by_length([min(length, limit) for length in lengths], budget, self._batch_size)
         parts = []

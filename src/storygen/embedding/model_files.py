@@ -13,10 +13,12 @@ from sentence_transformers.util import ORIGINAL_TRANSFORMER_MODELS, load_file_pa
 from transformers.utils.logging import disable_progress_bar
 
 from storygen.embedding.aspect_heads import MODEL_FORMAT, AspectHeads
+from storygen.embedding.name_masking import NameMaskingTransformer
 from storygen.errors import StorygenError
 
-# How modules.json names the copy of aspect_heads.py in a model's folder.
+# How modules.json names the copies of our code in a model's folder.
 _HEADS_TYPE = "aspect_heads.AspectHeads"
+_MASKING_TYPE = "name_masking.NameMaskingTransformer"
 _PICKLES = ("pytorch_model*.bin", "adapter_model.bin")
 _WITHOUT_WEIGHTS = ("Pooling", "Normalize", "Dropout")
 
@@ -58,6 +60,8 @@ def save_model(model: SentenceTransformer, folder: Path) -> None:
     listing = folder / "modules.json"
     modules = json.loads(listing.read_text(encoding="utf-8"))
     modules[-1]["type"] = _HEADS_TYPE
+    if isinstance(model[0], NameMaskingTransformer):
+        modules[0]["type"] = _MASKING_TYPE
     listing.write_text(json.dumps(modules, indent=2) + "\n", encoding="utf-8")
 
 
@@ -74,7 +78,8 @@ def _load(source: str, device: str, model_kwargs: dict[str, Any]) -> SentenceTra
         raise StorygenError(
             f"{source}: has model format {version}, and this storygen reads up to {MODEL_FORMAT}. Upgrade storygen."
         )
-    backbone = Transformer.load(source, model_kwargs=model_kwargs)
+    kind = NameMaskingTransformer if modules[0]["type"] == _MASKING_TYPE else Transformer
+    backbone = kind.load(source, model_kwargs=model_kwargs)
     loaded = SentenceTransformer(modules=[backbone, Pooling.load(source, subfolder=pooling)], device=device)
     # Added afterwards, because the constructor would round the heads to the backbone's precision.
     return loaded.append(AspectHeads.load(source, subfolder=heads).to(device))

@@ -15,8 +15,8 @@ _CARD = """\
 
 # A narrative similarity model
 
-Trained from `{backbone}` with storygen, by the method of
-[Mitka and Helcl (2026)](https://aclanthology.org/2026.semeval-1.274/) and the settings below. A story's vector joins
+Trained from `{backbone}` with storygen and the settings below, building on
+[Mitka and Helcl (2026)](https://aclanthology.org/2026.semeval-1.274/). A story's vector joins
 one head of {dimension:,} dimensions for each of: {weights}. The cosine of two vectors is the mean of the heads'
 cosines, with the weights given in brackets.
 
@@ -28,12 +28,12 @@ vectors = model.encode(["A thief returns the crown and is hanged.", "A spy confe
 print(model.similarity(vectors, vectors))
 ```
 
-`trust_remote_code` runs `aspect_heads.py` from this folder; storygen is not needed. Of a story over {limit:,} tokens,
-the end is kept.
+`trust_remote_code` runs the Python code in this folder; storygen is not needed. Of a story over {limit:,} tokens,
+the end is kept.{masking}
 
 ## Accuracy
 
-On {chosen_on}, in {precision}, with 95% intervals. These triples chose the checkpoint and the weights, so expect less
+On {chosen_on}, in {precision}, with 95% intervals. These triples chose {choice}, so expect less
 on others. Before training: {untrained_accuracy:.2%}.
 
 | Heads | Accuracy |
@@ -44,7 +44,7 @@ on others. Before training: {untrained_accuracy:.2%}.
 
 ## Training
 
-{train:,} of {read:,} five-tuples; the checkpoint of step {best_step:,} of {steps:,}.
+{train:,} of {read:,} five-tuples{ranked}; the checkpoint of step {best_step:,} of {steps:,}.
 storygen's tuples are model-written, and their labels are the options that the writer was asked for, so the model may
 inherit the writer's habits. The backbone's licence applies to these weights.
 
@@ -71,6 +71,8 @@ def model_card(settings: TrainingSettings, result: dict[str, Any], dimension: in
             "backbone": shown["backbone"],
             "dimension": dimension,
             "limit": limit,
+            "masking": " Names are replaced by X first, which suits English text." if settings.mask_names else "",
+            "ranked": f", and {result['triples']:,} labelled triples" if result["triples"] else "",
             "weights": ", ".join(f"{head} ({weight:.2f})" for head, weight in result["weights"].items()),
             "scores": "\n".join(f"| {name} | {as_percent(score)} |" for name, score in scores.items()),
             "settings": yaml.safe_dump(shown, sort_keys=False),

@@ -8,8 +8,8 @@ from scipy.special import expit
 _RIDGE = 1e-3
 
 
-def fit_weights(margins: np.ndarray, labels: np.ndarray, shrinkage: float = 0.0) -> np.ndarray:
-    """Non-negative weights that sum to 1, from the heads' margins shaped (triples, heads).
+def fit_weights(margins: np.ndarray, labels: np.ndarray, prior: np.ndarray, shrinkage: float = 0.0) -> np.ndarray:
+    """Non-negative weights that sum to 1, from the heads' margins shaped (triples, heads), shrunk to `prior`.
 
     The paper (section 5.3) names L-BFGS-B but no objective. Accuracy has no gradient, so this minimises the mean of
     log(1 + exp(-y w.m)), with y = 1 where the first candidate is closer and -1 elsewhere.
@@ -21,8 +21,7 @@ def fit_weights(margins: np.ndarray, labels: np.ndarray, shrinkage: float = 0.0)
         loss = np.logaddexp(0, -scores).mean() + _RIDGE * weights @ weights
         return loss, -expit(-scores) @ signed / len(signed) + 2 * _RIDGE * weights
 
-    equal = np.full(margins.shape[1], 1 / margins.shape[1])
-    fitted = minimize(loss_and_gradient, equal, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(equal)).x
+    fitted = minimize(loss_and_gradient, prior, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(prior)).x
     # If no head does better than chance, the fit is all zeros, which would be no model at all.
-    fitted = fitted / fitted.sum() if fitted.sum() > 1e-9 else equal
-    return (1 - shrinkage) * fitted + shrinkage * equal
+    fitted = fitted / fitted.sum() if fitted.sum() > 1e-9 else prior
+    return (1 - shrinkage) * fitted + shrinkage * prior

@@ -2,7 +2,7 @@
 
 import gc
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from storygen.recipe.sampler import digest
 from storygen.training.card import public_settings
 from storygen.training.finishing import finish
 from storygen.training.model import build_model, check_memory
-from storygen.training.order import read_annotations, shuffled_epochs, target_weights, weighted_windows
+from storygen.training.order import read_annotations, shuffled_epochs, target_weights, weighted_windows, with_triples
 from storygen.training.processes import Processes
 from storygen.training.settings import RESUMABLE, TrainingSettings, load_settings, pipeline_for
 from storygen.training.trainer import AspectTrainer, load_trained_weights, training_arguments
@@ -37,6 +37,7 @@ def train(
     data: Source = None,
     pipeline: str | Path | None = None,
     dev: Triples | None = None,
+    triples: Triples | None = None,
     settings: Mapping[str, Any] | None = None,
     overwrite: bool = False,
 ) -> dict[str, Any]:
@@ -46,11 +47,15 @@ def train(
         data: A run, Parquet or JSONL files, a folder of them, or a Hub dataset. By default, the sample data.
         pipeline: A name or a file. By default, the bundled one that made the run in `data`, else `paper`.
         dev: Labelled triples that choose the checkpoint and the head weights. By default, held-out tuples do.
+        triples: Labelled triples to train on as well, with a ranking loss.
         settings: Changes to the pipeline by dotted key, such as `{"training.steps": 100}`.
         overwrite: Start again, although `out` holds a job.
     """
     recipe = load_settings(pipeline_for(pipeline, data), settings)
-    return run_job(Path(out), recipe, data, None if dev is None else as_triples(dev, labelled=True), overwrite)
+    chosen_on, ranked = (None if given is None else as_triples(given, labelled=True) for given in (dev, triples))
+    if shared := len(set(map(_unordered, chosen_on or ())) & set(map(_unordered, ranked or ()))):
+        logger.warning(f"{shared:,} of the --dev triples are in --triples too, so the accuracy on them is too high.")
+    return run_job(Path(out), recipe, data, chosen_on, overwrite, triples=ranked or ())
 
 
 def run_job(
@@ -60,6 +65,7 @@ def run_job(
     dev: list[Triple] | None,
     overwrite: bool,
     keep_model: bool = True,
+    triples: Sequence[Triple] = (),
 ) -> dict[str, Any]:
     workspace, processes = Workspace(out), Processes()
     processes.on_main(workspace.check)
@@ -68,14 +74,17 @@ def run_job(
     next(read_tuples(data))
     model = build_model(settings)
     split = prepare(read_tuples(data), settings.data, model.tokenizer)
-    validation = Validation(dev, split, settings.evaluation)
+    validation = Validation(dev, split, settings)
     order = _plan(settings, split.train)
+    if triples:
+        order = with_triples(order, len(triples), settings.triple_epochs, settings.seed)
     processes.check_batch(order.shape[1])
     bf16 = uses_bf16(settings.precision, str(processes.device))
     job = {
         "training": {key: value for key, value in public_settings(settings).items() if key not in RESUMABLE},
         "dataset": split.fingerprint,
         "dev_file": digest(*dev) if dev else None,
+        "file_of_triples": digest(*triples) if triples else None,
         "order_of_tuples": digest(order.tobytes().hex()),
         "purpose": "model" if keep_model else "ablation",
     }
@@ -86,8 +95,9 @@ def run_job(
         else:
             checkpoint = processes.on_main(workspace.last_checkpoint)
             if processes.on_main(workspace.last_state).get("global_step", 0) < len(order):
+                examples = f"{len(split.train):,} tuples" + (f" and {len(triples):,} triples" if triples else "")
                 logger.info(
-                    f"Training {settings.backbone} on {len(split.train):,} tuples for {len(order):,} steps, on "
+                    f"Training {settings.backbone} on {examples} for {len(order):,} steps, on "
                     f"{processes.device.type} in {'bf16' if bf16 else 'fp32'}, evaluating on {validation.chosen_on}."
                 )
                 arguments = training_arguments(settings, workspace.checkpoints, order, processes, bf16)
@@ -95,14 +105,18 @@ def run_job(
                     logger.info(f"Resuming from {checkpoint}.")
                     load_trained_weights(model, checkpoint)
                     arguments.eval_on_start = False
-                _fit(AspectTrainer(model, settings, arguments, split.train, order, validation), checkpoint)
+                _fit(AspectTrainer(model, settings, arguments, split.train, triples, order, validation), checkpoint)
             del model
             gc.collect()
             processes.on_main(
-                lambda: finish(workspace, settings, split, validation, processes.device, bf16, keep_model)
+                lambda: finish(workspace, settings, split, len(triples), validation, processes.device, bf16, keep_model)
             )
         result = processes.on_main(workspace.result)
     return {"out": str(out)} | {key: value for key, value in result.items() if key != "history"}
+
+
+def _unordered(triple: Triple) -> tuple[str, frozenset[str]]:
+    return triple.anchor, frozenset((triple.a, triple.b))
 
 
 def _plan(settings: TrainingSettings, tuples: Tuples) -> np.ndarray:

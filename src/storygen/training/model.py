@@ -15,8 +15,12 @@ from transformers import AutoConfig, AutoModel
 
 from storygen.embedding.aspect_heads import AspectHeads
 from storygen.embedding.model_files import heads_of, load_model, locate
+from storygen.embedding.name_masking import NameMaskingTransformer
 from storygen.errors import StorygenError
 from storygen.training.settings import TrainingSettings
+
+# Attention keeps its rate as a number, under one of these names, rather than as a module.
+_DROPOUT_RATES = ("dropout", "attention_dropout")
 
 
 def build_model(settings: TrainingSettings) -> SentenceTransformer:
@@ -29,14 +33,12 @@ def build_model(settings: TrainingSettings) -> SentenceTransformer:
     mode = own_pooling if settings.pooling == "auto" else settings.pooling
     pooling = Pooling(backbone.get_embedding_dimension(), mode)
     _prepare_tokenizer(backbone, settings, mode == "lasttoken")
+    # The two classes hold the same state, and loading a large backbone again would take minutes.
+    backbone.__class__ = NameMaskingTransformer if settings.mask_names else Transformer
 
-    heads = AspectHeads(pooling.get_embedding_dimension(), settings.heads, dropout=settings.dropout)
-    if (trained := heads_of(loaded)) and (trained.names, trained.dimension) == (heads.names, heads.dimension):
-        heads.load_state_dict(trained.state_dict())
+    heads = _build_heads(settings, pooling.get_embedding_dimension(), heads_of(loaded))
     if not settings.backbone_dropout:
-        for module in backbone.modules():
-            if isinstance(module, nn.Dropout):
-                module.p = 0.0
+        _stop_dropout(backbone)
     if settings.gradient_checkpointing and not backbone.model.supports_gradient_checkpointing:
         _checkpoint_layers(backbone)
     backbone.requires_grad_(not settings.freeze_backbone)
@@ -44,6 +46,8 @@ def build_model(settings: TrainingSettings) -> SentenceTransformer:
         torch.manual_seed(settings.seed)
         config = LoraConfig(r=lora.rank, lora_alpha=lora.alpha, lora_dropout=lora.dropout, target_modules="all-linear")
         backbone.model = get_peft_model(backbone.model, config)
+    if settings.trained_layers:
+        _freeze_all_but_last_layers(backbone, settings)
     # BERT's own pooler is never used, so it needs no place in the optimiser or the checkpoints.
     if pooler := getattr(backbone.model, "pooler", None):
         pooler.requires_grad_(False)
@@ -62,6 +66,7 @@ def check_memory(settings: TrainingSettings, device: torch.device, shards: int) 
         with torch.device("meta"):
             config = AutoConfig.from_pretrained(locate(settings.backbone), trust_remote_code=False)
             parameters = AutoModel.from_config(config, trust_remote_code=False).num_parameters()
+        trained_share = min(1, settings.trained_layers / config.num_hidden_layers) if settings.trained_layers else 1
         if device.type == "cuda":
             memory = torch.cuda.get_device_properties(device).total_memory
         else:
@@ -69,7 +74,7 @@ def check_memory(settings: TrainingSettings, device: torch.device, shards: int) 
     except Exception:  # if the backbone is at fault, loading it will say how
         return
     # A trained weight comes with a gradient and AdamW's two moments, all in fp32.
-    needed = parameters * (4 if settings.lora or settings.freeze_backbone else 16) / shards
+    needed = parameters * (4 + (0 if settings.lora or settings.freeze_backbone else 12 * trained_share)) / shards
     if needed > memory:
         raise StorygenError(
             f"Training {settings.backbone} takes over {needed / 2**30:.0f} GiB, and the {device.type} device has "
@@ -78,10 +83,37 @@ def check_memory(settings: TrainingSettings, device: torch.device, shards: int) 
         )
 
 
+def _build_heads(settings: TrainingSettings, dimension: int, trained: AspectHeads | None) -> AspectHeads:
+    """They go on from a storygen backbone's own heads, but its centres and focus are fitted anew."""
+    size = min(settings.head_dimension or dimension, dimension)
+    heads = AspectHeads(dimension, settings.heads, settings.prior_shares, settings.dropout, size, settings.ending)
+    if trained and (trained.names, trained.projection.shape) == (heads.names, heads.projection.shape):
+        heads.load_state_dict({"projection": trained.projection})
+    return heads
+
+
+def _stop_dropout(backbone: Transformer) -> None:
+    for module in backbone.modules():
+        for name in ("p",) if isinstance(module, nn.Dropout) else _DROPOUT_RATES:
+            if isinstance(getattr(module, name, None), float):
+                setattr(module, name, 0.0)
+
+
+def _layers(backbone: Transformer) -> nn.ModuleList:
+    return next((module for module in backbone.modules() if isinstance(module, nn.ModuleList)), nn.ModuleList())
+
+
+def _freeze_all_but_last_layers(backbone: Transformer, settings: TrainingSettings) -> None:
+    trained = set(nn.ModuleList(list(_layers(backbone))[::-1][: settings.trained_layers]).parameters())
+    if not trained:
+        raise StorygenError(f"training.trained_layers: {settings.backbone} has no list of layers. Set it to null.")
+    for parameter in set(backbone.parameters()) - trained:
+        parameter.requires_grad_(False)
+
+
 def _checkpoint_layers(backbone: Transformer) -> None:
     """For backbones such as MPNet, on which the trainer's gradient checkpointing would do nothing."""
-    stacks = [module for module in backbone.modules() if isinstance(module, nn.ModuleList)]
-    for layer in stacks[0] if stacks else ():
+    for layer in _layers(backbone):
         layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
 
 

@@ -1,5 +1,6 @@
 """Which tuples each step trains on. The whole order follows from the seed, so a resumed run repeats it exactly."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -31,6 +32,15 @@ def weighted_windows(weights: np.ndarray, window: int, batch: int, steps: int, s
         inside = ring[(step * batch + offsets) % len(ring)]
         order.append(random.choice(inside, batch, replace=False, p=weights[inside] / weights[inside].sum()))
     return np.array(order)
+
+
+def with_triples(order: np.ndarray, triples: int, epochs: float, seed: int) -> np.ndarray:
+    """`order` with steps of labelled triples spread evenly through it, and one at its end. Triple t stands as ~t."""
+    batch, random = order.shape[1], np.random.default_rng([seed, triples])
+    steps = math.ceil(epochs * triples / batch)
+    drawn = np.concatenate([random.permutation(triples) for _ in range(math.ceil(steps * batch / triples))])
+    places = np.arange(1, steps + 1) * len(order) // steps
+    return np.insert(order, places, ~drawn[: steps * batch].reshape(steps, batch), axis=0)
 
 
 def read_annotations(path: Path) -> dict[str, Counter[str]]:

@@ -4,26 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from storygen.embedding.encoder import Encoder
-from storygen.embedding.vectors import unit
+from storygen.embedding.vectors import Vectors, unit
 from storygen.recipe.roles import ASPECTS
-from storygen.training.tuples import Tuples
-
-# The negatives are left out, as their wording repeats the anchor's.
-_ROLES = ("anchor", "positive")
 
 
-def recovery_matrix(encoder: Encoder, fitted_on: Tuples, scored_on: Tuples) -> dict[str, Any] | None:
-    """Accuracy by head and aspect, with chance beside it. None if either set has no labelled tuples."""
-    sides = []
-    for tuples in (scored_on, fitted_on):
-        labels = tuples.labels_of(*_ROLES)
-        known = labels[:, 0] >= 0
-        if not known.any():
-            return None
-        vectors = encoder.vectors(tuples.stories(*_ROLES), quiet=True)
-        sides.append((vectors.heads[known], labels[known]))
-    (scored, scored_labels), (fitted, fitted_labels) = sides
+def recovery_matrix(
+    fitted_on: Vectors, fitted_labels: np.ndarray, scored_on: Vectors, scored_labels: np.ndarray
+) -> dict[str, Any] | None:
+    """Accuracy by head and aspect, with chance beside it. None if either set has no labelled stories."""
+    fitted, scored = fitted_on.heads[fitted_labels[:, 0] >= 0], scored_on.heads[scored_labels[:, 0] >= 0]
+    fitted_labels, scored_labels = (labels[labels[:, 0] >= 0] for labels in (fitted_labels, scored_labels))
+    if not len(fitted) or not len(scored):
+        return None
     heads = {
         name: {
             aspect: nearest_centroid(
@@ -31,7 +23,7 @@ def recovery_matrix(encoder: Encoder, fitted_on: Tuples, scored_on: Tuples) -> d
             )
             for column, aspect in enumerate(ASPECTS)
         }
-        for head, name in enumerate(vectors.names)
+        for head, name in enumerate(fitted_on.names)
     }
     chance = {aspect: 1 / len({*fitted_labels[:, i], *scored_labels[:, i]}) for i, aspect in enumerate(ASPECTS)}
     return {"n": len(scored), "heads": heads, "random": chance}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -14,8 +14,10 @@ from storygen.recipe.strict import Strict, read_yaml, validate
 
 # A head that stands for all three aspects at once.
 GLOBAL_HEAD = "global"
+# A head that no aspect shapes, so that it keeps all that the backbone's own vector says.
+WHOLE_HEAD = "whole"
 
-Head = Literal["theme", "course", "outcome", "global"]
+Head = Literal["theme", "course", "outcome", "global", "whole"]
 Role = Literal["anchor", "positive", "negative_theme", "negative_course", "negative_outcome"]
 
 
@@ -79,8 +81,10 @@ class LoraSettings(Strict):
 
 class EvaluationSettings(Strict):
     every: int = Field(100, gt=0)
-    choose_by: Literal["best_subset", "all_heads"] = "best_subset"
-    # How far the fitted head weights are pulled towards equal ones: 0 not at all, 1 all the way.
+    choose_by: Literal["best_subset", "all_heads", "last"] = "best_subset"
+    # The heads' weights before any are fitted. A head that is left out has the weight 1.
+    prior_weights: dict[Head, Annotated[float, Field(gt=0)]] = Field(default_factory=dict)
+    # How far the fitted weights are pulled towards those: 0 not at all, 1 all the way.
     shrinkage: float = Field(0, ge=0, le=1)
     gap_tuples: int = Field(16, gt=0)
     centroid_tuples: int = Field(2000, gt=0)
@@ -89,12 +93,21 @@ class EvaluationSettings(Strict):
 class TrainingSettings(Strict):
     backbone: str = Field(min_length=1)
     pooling: Literal["auto", "mean", "cls", "lasttoken"] = "auto"
+    mask_names: bool = False
     heads: list[Head] = Field(["theme", "course", "outcome"], min_length=1)
+    head_dimension: int | None = Field(None, gt=0)
+    # Above 0, the outcome head weights each token by its position to this power.
+    ending: float = Field(0, ge=0, le=16)
+    centre: bool = False
+    focus: bool = False
     # Before the heads. `backbone_dropout` is whether the backbone's own stays on.
     dropout: float = Field(0.0, ge=0, lt=1)
     backbone_dropout: bool = True
     freeze_backbone: bool = False
+    trained_layers: int | None = Field(None, gt=0)
     lora: LoraSettings | None = None
+    # How much of the way from the untrained weights to the trained ones the saved model goes.
+    update_share: float = Field(1, gt=0, le=1)
 
     data: DataSettings = DataSettings()
     sampling: SamplingSettings = SamplingSettings()
@@ -108,6 +121,8 @@ class TrainingSettings(Strict):
     epochs: float = Field(1, gt=0)
     # Takes the place of `epochs`.
     steps: int | None = Field(None, gt=0)
+    # Passes over the labelled triples, if there are any.
+    triple_epochs: float = Field(2, gt=0)
     # How many steps the cosine spans, if more than are trained.
     schedule_steps: int | None = Field(None, gt=0)
     # Steps, or below 1 a share of the schedule.
@@ -129,11 +144,20 @@ class TrainingSettings(Strict):
             raise ValueError("training.heads names a head twice. Remove one.")
         if self.lora and self.freeze_backbone:
             raise ValueError("training.lora adapts the backbone, and freeze_backbone forbids that. Unset one.")
-        if not any(self.loss.head_weights.get(head, 1) for head in self.heads):
+        if self.heads == [WHOLE_HEAD]:
+            raise ValueError("training.heads has only 'whole', which has no loss of its own. Add another head.")
+        if not any(self.loss.head_weights.get(head, 1) for head in self.heads if head != WHOLE_HEAD):
             raise ValueError("training.loss.head_weights is 0 for every head, so nothing would be learnt. Raise one.")
+        if self.focus and not self.centre:
+            raise ValueError("training.focus works on centred vectors. Set training.centre too, or unset focus.")
         if self.sampling.window < self.batch_tuples:
             raise ValueError("training.sampling.window is smaller than batch_tuples. Widen it.")
         return self
+
+    @property
+    def prior_shares(self) -> list[float]:
+        weights = [self.evaluation.prior_weights.get(head, 1.0) for head in self.heads]
+        return [weight / sum(weights) for weight in weights]
 
 
 RESUMABLE = {"precision", "gradient_checkpointing", "stories_per_pass", "save_every"}

@@ -3,6 +3,7 @@
 import logging
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from transformers import PrinterCallback, ProgressCallback, TrainerCallback, Tra
 from transformers.integrations import TensorBoardCallback
 from transformers.trainer_utils import EvalLoopOutput
 
+from storygen.dataset.stories import Triple
 from storygen.errors import StorygenError
 from storygen.training.batches import TupleCollator
 from storygen.training.losses.objective import AspectLoss
@@ -33,7 +35,7 @@ _STORIES_PER_GPU_PASS = 32
 
 
 class AspectTrainer(SentenceTransformerTrainer):
-    """Trains on `order`, which holds each step's positions in `tuples`, as one long epoch."""
+    """Trains on `order`, which holds each step's positions in `tuples` or `triples`, as one long epoch."""
 
     def __init__(
         self,
@@ -41,6 +43,7 @@ class AspectTrainer(SentenceTransformerTrainer):
         settings: TrainingSettings,
         args: SentenceTransformerTrainingArguments,
         tuples: Tuples,
+        triples: Sequence[Triple],
         order: np.ndarray,
         validation: Validation,
     ) -> None:
@@ -49,7 +52,7 @@ class AspectTrainer(SentenceTransformerTrainer):
         if not getattr(model.transformers_model, "supports_gradient_checkpointing", False):
             # `build_model` has checkpointed such a backbone's layers itself.
             args.activation_checkpointing = False
-        collator: Any = TupleCollator(model, tuples, settings.data.roles, per_pass)
+        collator: Any = TupleCollator(model, tuples, triples, settings.data.roles, per_pass)
         super().__init__(
             model=model,
             args=args,
@@ -64,7 +67,7 @@ class AspectTrainer(SentenceTransformerTrainer):
         tensorboard.logging_dir = str(Path(str(args.output_dir)).parent / "tensorboard")
         for printing in (PrinterCallback, ProgressCallback):
             self.remove_callback(printing)
-        for callback in (tensorboard, _SaveEveryPeak(), _Progress()):
+        for callback in (tensorboard, _Progress(), *([_SaveEveryPeak()] if args.metric_for_best_model else [])):
             self.add_callback(callback)
 
     def compute_loss(self, *args: Any, **kwargs: Any) -> torch.Tensor:
@@ -98,7 +101,8 @@ class AspectTrainer(SentenceTransformerTrainer):
         """`load_trained_weights` has done this already, before FSDP could shard the model."""
 
 
-def load_trained_weights(model: SentenceTransformer, checkpoint: Path) -> None:
+def load_trained_weights(model: SentenceTransformer, checkpoint: Path, share: float = 1.0) -> None:
+    """Move the model's weights that share of the way to the checkpoint's."""
     try:
         weights = load_file(checkpoint / _WEIGHTS)
     except Exception as error:  # safetensors has error classes of its own
@@ -107,6 +111,9 @@ def load_trained_weights(model: SentenceTransformer, checkpoint: Path) -> None:
         raise StorygenError(
             f"{checkpoint}: does not fit the backbone, which has changed. Start again with --overwrite."
         )
+    if share < 1:
+        for name, weight in weights.items():
+            weight.lerp_(model.get_parameter(name).detach(), 1 - share)
     model.load_state_dict(weights, strict=False)
 
 
@@ -136,7 +143,7 @@ def training_arguments(
         eval_strategy="steps",
         eval_steps=every,
         eval_on_start=True,
-        metric_for_best_model="accuracy",
+        metric_for_best_model=None if settings.evaluation.choose_by == "last" else "accuracy",
         save_steps=settings.save_every,
         # The best and the last. The last also holds the whole log, and marks the training as done.
         save_total_limit=2,

@@ -20,6 +20,8 @@ from storygen.training.settings import DataSettings
 
 logger = logging.getLogger("storygen")
 
+# The stories that are written each on its own. The negatives repeat the anchor's wording.
+UNCOPIED_ROLES = ("anchor", "positive")
 _READ_AT_ONCE = 512
 
 

@@ -12,19 +12,22 @@ from sentence_transformers.base.evaluation import BaseEvaluator
 
 from storygen.dataset.stories import Triple
 from storygen.embedding.encoder import Encoder
-from storygen.embedding.vectors import Vectors, index_triples, subset_accuracies
+from storygen.embedding.vectors import Vectors, a_is_closer, index_triples, subset_accuracies
 from storygen.errors import StorygenError
-from storygen.recipe.roles import PIVOTS, ROLES
-from storygen.training.settings import GLOBAL_HEAD, EvaluationSettings
-from storygen.training.tuples import Split, Tuples
+from storygen.recipe.roles import ASPECTS, PIVOTS, ROLES
+from storygen.training.focus import with_fit
+from storygen.training.settings import TrainingSettings
+from storygen.training.tuples import UNCOPIED_ROLES, Split, Tuples
 
 # How many other tuples each held-out anchor is compared with.
 _RIVALS = 10
 _SHARED_BATCH = 16
+# Enough for a learning curve. The saved model has a centre from many more.
+_CENTRE_TUPLES = 32
 
 
 class Validation(BaseEvaluator):
-    def __init__(self, dev: Sequence[Triple] | None, split: Split, settings: EvaluationSettings) -> None:
+    def __init__(self, dev: Sequence[Triple] | None, split: Split, settings: TrainingSettings) -> None:
         super().__init__()
         triples = dev or held_out_triples(split.held_out)
         self.stories, self.rows = index_triples(triples)
@@ -32,15 +35,23 @@ class Validation(BaseEvaluator):
         # Triples made from one tuple are not independent, so an interval counts tuples.
         self.n = len(dev) if dev else len(split.held_out)
         self.chosen_on = f"{self.n:,} dev triples" if dev else f"{len(triples):,} triples of {self.n} held-out tuples"
-        self._probe = (split.held_out or split.train).first(settings.gap_tuples).stories(*ROLES)
-        self._choose_by = settings.choose_by
+        self._probe = (split.held_out or split.train).first(settings.evaluation.gap_tuples).stories(*ROLES)
+        self._centred_on = split.train.first(_CENTRE_TUPLES).stories(*UNCOPIED_ROLES) if settings.centre else []
+        self._by_best_subset = settings.evaluation.choose_by == "best_subset"
 
     def __call__(self, model: Any, *args: Any, **kwargs: Any) -> dict[str, float]:
-        vectors = _encode_together(model, self.stories + self._probe)
-        subsets = subset_accuracies(vectors.margins(self.rows), self.labels, vectors.names)
-        chosen = max(subsets.values()) if self._choose_by == "best_subset" else subsets["+".join(vectors.names)]
-        probe = replace(vectors, heads=vectors.heads[len(self.stories) :])
-        return {"accuracy": chosen, **{f"accuracy/{name}": value for name, value in subsets.items()}, **gaps(probe)}
+        vectors = _encode_together(model, self.stories + self._centred_on + self._probe)
+        if self._centred_on:
+            vectors = with_fit(vectors, vectors.heads[len(self.stories) : -len(self._probe)].mean(axis=0))
+        margins = vectors.margins(self.rows)
+        subsets = subset_accuracies(margins, self.labels, vectors.names)
+        all_heads = float(np.mean(a_is_closer(margins @ vectors.shares) == self.labels))
+        return {
+            "accuracy": max(subsets.values()) if self._by_best_subset else all_heads,
+            "all_heads": all_heads,
+            **{f"accuracy/{name}": value for name, value in subsets.items()},
+            **gaps(replace(vectors, heads=vectors.heads[-len(self._probe) :])),
+        }
 
 
 def held_out_triples(tuples: Tuples) -> list[Triple]:
@@ -70,7 +81,7 @@ def gaps(vectors: Vectors) -> dict[str, float]:
     for head, name in enumerate(vectors.names):
         positive = float(cosine["positive"][head])
         negative = float(
-            np.mean([cosine[role][head] for role, aspect in PIVOTS.items() if name in (aspect, GLOBAL_HEAD)])
+            np.mean([cosine[role][head] for role, aspect in PIVOTS.items() if name == aspect or name not in ASPECTS])
         )
         metrics |= {f"positive/{name}": positive, f"negative/{name}": negative, f"gap/{name}": positive - negative}
     return metrics

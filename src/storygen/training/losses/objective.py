@@ -12,11 +12,14 @@ from torch import Tensor, nn
 from storygen.training.losses.info_nce import info_nce
 from storygen.training.losses.overlap import PENALTIES
 from storygen.training.losses.pairs import is_anchor, pair_masks
-from storygen.training.settings import TrainingSettings
+from storygen.training.losses.ranking import ranking
+from storygen.training.settings import WHOLE_HEAD, TrainingSettings
 
 
 class AspectLoss(nn.Module):
     """The heads' weighted InfoNCE losses, and the ramped penalty on the non-anchors, averaged over pairs of heads.
+
+    A step of labelled triples has the ranking loss instead. With `centre`, the batch's mean is taken off first.
 
     Returns the terms by name; the trainer logs each and adds them up. With several processes the stories of all are
     gathered, so the loss and the averaged gradients are those of one process on the whole batch.
@@ -36,13 +39,19 @@ class AspectLoss(nn.Module):
             return self.terms(*_gather(vectors.float(), labels))
 
     def terms(self, vectors: Tensor, labels: Tensor) -> dict[str, Tensor]:
-        """`vectors` is shaped (stories, heads, dimension); `labels` is as in `pair_masks`."""
+        """`vectors` is shaped (stories, heads, dimension); `labels` is as `TupleCollator` makes it."""
         loss, regulariser = self.settings.loss, self.settings.regulariser
+        if self.settings.centre:
+            vectors = nn.functional.normalize(vectors - vectors.mean(dim=0), dim=-1)
+        if labels[0, 0] < 0:
+            shares = vectors.new_tensor(self.settings.prior_shares)
+            return {"loss_ranking": ranking(vectors, labels, shares, loss.temperature)}
+        heads = {head: vectors[:, number] for number, head in enumerate(self.settings.heads) if head != WHOLE_HEAD}
         terms = {}
-        for head, own in zip(self.settings.heads, vectors.unbind(dim=1), strict=True):
+        for head, own in heads.items():
             value = info_nce(own @ own.T, *pair_masks(labels, head, loss), loss.temperature, loss.positives == "inside")
             terms[f"loss_{head}"] = loss.head_weights.get(head, 1.0) * value
-        pairs = list(combinations(vectors[~is_anchor(labels)].unbind(dim=1), 2))
+        pairs = list(combinations((own[~is_anchor(labels)] for own in heads.values()), 2))
         if regulariser.kind != "none" and pairs:
             penalty = torch.stack([PENALTIES[regulariser.kind](*pair) for pair in pairs]).mean()
             terms[f"loss_{regulariser.kind}"] = regulariser.weight_at(self.step) * penalty
