@@ -2,6 +2,9 @@
 name: efficient
 seed: 0
 
+vocab:
+  narration: [narration.yaml, plot_summary.yaml]
+
 sampler:
   anchor_length: short
   positive_lengths: {short: 0.6, medium: 0.2, long: 0.2}

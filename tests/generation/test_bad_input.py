@@ -68,6 +68,8 @@ def test_a_fault_in_a_file_gives_one_message(cli, server, own, directory, file, 
     ("flags", "expected"),
     [
         ("--n 0", "--n 0"),
+        ("--n 1 --set vocab.theme=[]", "vocab.theme"),
+        ("--n 1 --set vocab.theme=[theme.yaml,theme.yaml]", "as an earlier option does"),
         ("", "--tuples N"),
         ("--n 1 --tuples 1", "only one"),
         ("--n 1 --shard 4/4", "counts from 0"),

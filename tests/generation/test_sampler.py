@@ -24,7 +24,9 @@ def changed(one, other):
 
 
 def test_vocabularies_have_the_papers_sizes():
-    assert [len(RECIPE.vocabulary[field]) for field in FIELDS] == [30, 40, 34, 10, 5, 3, 3]
+    paper = load_recipe("paper").vocabulary
+    assert [len(paper[field]) for field in FIELDS] == [30, 40, 34, 10, 5, 3, 3]
+    assert list(RECIPE.vocabulary["narration"]) == [*paper["narration"], "plot_summary"]
 
 
 @pytest.mark.parametrize(

@@ -84,8 +84,8 @@ def load_recipe(pipeline: str | Path, overrides: Mapping[str, Any] | None = None
     data.pop("training", None)
     settings = validate(Pipeline, with_overrides(data, overrides or {}), str(path), overrides)
     vocabulary = {
-        field: read_options(field, find_named_file(path, "vocab", name, f"vocab.{field}"))
-        for field, name in settings.vocab
+        field: read_options(field, *(find_named_file(path, "vocab", name, f"vocab.{field}") for name in names))
+        for field, names in settings.vocab
     }
     hints = {
         hint: _read_phrases(find_named_file(path, "vocab", name, f"sampler.hints.{hint}"))

@@ -7,7 +7,7 @@ as they are. For the same reason a released default must never change: change th
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
 from storygen.recipe.embedded_settings import EmbeddedJudgeSettings, EmbeddedWriterSettings
 from storygen.recipe.strict import Strict
@@ -80,14 +80,19 @@ class JudgeSettings(ModelSettings):
     embedded: EmbeddedJudgeSettings = EmbeddedJudgeSettings()
 
 
+FileNames = Annotated[
+    list[str], BeforeValidator(lambda names: [names] if isinstance(names, str) else names), Field(min_length=1)
+]
+
+
 class VocabFiles(Strict):
-    theme: str = "theme.yaml"
-    course: str = "course.yaml"
-    outcome: str = "outcome.yaml"
-    setting: str = "setting.yaml"
-    narration: str = "narration.yaml"
-    syntax: str = "syntax.yaml"
-    length: str = "length.yaml"
+    theme: FileNames = Field(["theme.yaml"])
+    course: FileNames = Field(["course.yaml"])
+    outcome: FileNames = Field(["outcome.yaml"])
+    setting: FileNames = Field(["setting.yaml"])
+    narration: FileNames = Field(["narration.yaml"])
+    syntax: FileNames = Field(["syntax.yaml"])
+    length: FileNames = Field(["length.yaml"])
 
 
 class SamplerSettings(Strict):

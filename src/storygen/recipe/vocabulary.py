@@ -48,21 +48,28 @@ class Length(Option):
 Vocabulary = Mapping[str, Mapping[str, Option]]
 
 
-def read_options(field: str, path: Path) -> dict[str, Option]:
-    entries = read_yaml(path)
-    fewest = 2 if field in ASPECTS else 1
-    if not isinstance(entries, list) or len(entries) < fewest:
-        raise StorygenError(f"{path}: needs a list of {fewest} or more options, each with a name and a description.")
+def read_options(field: str, *paths: Path) -> dict[str, Option]:
+    """The options of all the files together."""
     options: dict[str, Option] = {}
-    for number, entry in enumerate(entries, 1):
-        where = f"{path}, option {number}"
-        option = validate(Length if field == "length" else Option, entry, where)
-        if not option.id:
-            raise StorygenError(f"{where}: name: has no letter or digit to make an id from. Rename it.")
-        if option.id in options:
-            raise StorygenError(f"{where}: name: gives the id '{option.id}', as an earlier option does. Rename one.")
-        options[option.id] = option
+    for path in paths:
+        entries = read_yaml(path)
+        fewest = 2 if field in ASPECTS and len(paths) == 1 else 1
+        if not isinstance(entries, list) or len(entries) < fewest:
+            raise StorygenError(
+                f"{path}: needs a list of {fewest} or more options, each with a name and a description."
+            )
+        for number, entry in enumerate(entries, 1):
+            _add_option(options, Length if field == "length" else Option, entry, f"{path}, option {number}")
     return options
+
+
+def _add_option(options: dict[str, Option], kind: type[Option], entry: object, where: str) -> None:
+    option = validate(kind, entry, where)
+    if not option.id:
+        raise StorygenError(f"{where}: name: has no letter or digit to make an id from. Rename it.")
+    if option.id in options:
+        raise StorygenError(f"{where}: name: gives the id '{option.id}', as an earlier option does. Rename one.")
+    options[option.id] = option
 
 
 def bundled_vocabulary() -> Vocabulary:
