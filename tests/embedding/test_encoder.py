@@ -4,7 +4,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from embedding.tiny_models import FILLER, STORED_MODEL, toy_tuples
+from embedding.tiny_models import FILLER, STORED_FITTED_MODEL, STORED_MODEL, toy_tuples
 from safetensors.torch import load_file
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Normalize, StaticEmbedding
@@ -32,9 +32,10 @@ def stored(tmp_path):
     return shutil.copytree(STORED_MODEL, tmp_path / "model")
 
 
-def test_a_model_of_format_1_still_gives_its_vectors():
-    expected = json.loads((STORED_MODEL / "expected.json").read_text())
-    assert_same(encode(STORED_MODEL, expected["stories"]), expected["vectors"])
+@pytest.mark.parametrize("model", [STORED_MODEL, STORED_FITTED_MODEL])
+def test_a_model_of_format_1_still_gives_its_vectors(model):
+    expected = json.loads((model / "expected.json").read_text())
+    assert_same(encode(model, expected["stories"]), expected["vectors"])
 
 
 def test_vectors_equal_sentence_transformers_in_any_order_and_with_repeats(bert):

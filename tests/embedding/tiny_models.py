@@ -6,11 +6,21 @@ from pathlib import Path
 
 import torch
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
-from transformers import BertConfig, BertModel, PreTrainedTokenizerFast, Qwen3Config, Qwen3Model
+from transformers import (
+    BertConfig,
+    BertModel,
+    PreTrainedTokenizerFast,
+    Qwen3Config,
+    Qwen3Model,
+    T5Config,
+    T5EncoderModel,
+)
 
 from storygen.recipe.roles import ASPECTS, FIELDS, PIVOTS, ROLES
 
 STORED_MODEL = Path(__file__).parents[1] / "fixtures" / "model_v1"
+# With masked names, a weighted ending, and centred and focused heads.
+STORED_FITTED_MODEL = STORED_MODEL.with_name("model_v1_fitted")
 OPTIONS = {aspect: [f"{aspect}{number}" for number in range(4)] for aspect in ASPECTS}
 FILLER = [f"word{number}" for number in range(40)]
 WORDS = [*FILLER, *(option for options in OPTIONS.values() for option in options)]
@@ -46,6 +56,15 @@ def save_qwen(folder, padding_side="left", appends=True):
         vocab_size=len(tokenizer), max_position_embeddings=64, num_key_value_heads=1, head_dim=16, **SIZES
     )
     Qwen3Model(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def save_t5(folder):
+    tokenizer = _tokenizer([*WORDS, "X"], "$A [SEP]", pad_token="[PAD]", model_max_length=64)
+    torch.manual_seed(0)
+    config = T5Config(vocab_size=len(tokenizer), d_model=16, d_kv=8, d_ff=16, num_layers=2, num_heads=2)
+    T5EncoderModel(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
 

@@ -5,6 +5,8 @@ from collections import Counter
 import numpy as np
 import pytest
 from embedding.tiny_models import toy_tuples, write_jsonl
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
 from storygen.dataset.readers import read_tuples
@@ -14,7 +16,7 @@ from storygen.recipe.bundled import bundled
 from storygen.recipe.roles import ROLES
 from storygen.training.ablation import summarise
 from storygen.training.ensemble import fit_weights
-from storygen.training.order import read_annotations, shuffled_epochs, target_weights, weighted_windows
+from storygen.training.order import read_annotations, shuffled_epochs, target_weights, weighted_windows, with_triples
 from storygen.training.recovery import nearest_centroid
 from storygen.training.settings import DataSettings, load_settings, pipeline_for
 from storygen.training.tuples import prepare
@@ -73,6 +75,8 @@ def test_epochs_on_the_command_line_replace_the_files_steps():
         ({"training.data.roles": ["anchor"]}, "needs anchor and positive"),
         ({"training.lora.rank": 4, "training.freeze_backbone": True}, "Unset one"),
         ({"training.heads": ["theme", "theme"]}, "twice"),
+        ({"training.heads": ["whole"]}, "Add another head"),
+        ({"training.centre": False}, "unset focus"),
     ],
 )
 def test_bad_settings(overrides, message):
@@ -137,9 +141,24 @@ def test_the_ensemble_favours_good_heads_and_drops_a_misleading_one():
     random = np.random.default_rng(0)
     labels = random.random(2000) < 0.5
     margins = np.where(labels, 1, -1)[:, None] * [-0.05, 0.1, 0.05] + random.normal(0, 0.1, (2000, 3))
-    assert fit_weights(margins, labels) == pytest.approx([0, 2 / 3, 1 / 3], abs=0.05)
-    assert fit_weights(margins, labels, shrinkage=1) == pytest.approx([1 / 3] * 3)
-    assert fit_weights(margins[:, [0, 0]], labels) == pytest.approx([0.5, 0.5])
+    prior = np.array([0.5, 0.25, 0.25])
+    assert fit_weights(margins, labels, prior) == pytest.approx([0, 2 / 3, 1 / 3], abs=0.05)
+    assert fit_weights(margins, labels, prior, shrinkage=0.5) == pytest.approx([1 / 4, 11 / 24, 7 / 24], abs=0.03)
+    assert fit_weights(margins[:, [0, 0]], labels, np.array([0.5, 0.5])) == pytest.approx([0.5, 0.5])
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.integers(1, 30), st.integers(2, 8), st.integers(1, 50), st.floats(0.1, 3))
+def test_triples_get_steps_of_their_own_and_are_used_equally_often(steps, batch, triples, epochs):
+    order = shuffled_epochs(40, batch, steps, seed=0)
+    mixed = with_triples(order, triples, epochs, seed=0)
+    ranked = mixed[:, 0] < 0
+    assert mixed[~ranked].tolist() == order.tolist()
+    assert ranked[-1]
+    uses = np.bincount(~mixed[ranked].ravel(), minlength=triples)
+    assert len(uses) == triples
+    assert uses.max() - uses.min() <= 1
+    assert 0 <= uses.sum() - epochs * triples + 1e-9 < batch + 1e-9
 
 
 def test_nearest_centroid_by_hand():

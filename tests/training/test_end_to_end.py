@@ -41,6 +41,8 @@ def test_generate_train_evaluate_and_reload(tmp_path):
 
     backbone, model = save_bert(tmp_path / "bert"), tmp_path / "model"
     recipe = quick(backbone, steps=40, evaluation__every=40, save_every=40, head_learning_rate=2e-2)
+    # A random backbone has nothing worth keeping.
+    recipe |= {"training.update_share": 1, "training.trained_layers": None}
     result = train(model, data=tmp_path / "run", pipeline="local", settings=recipe)
     assert result["accuracy"] > result["untrained_accuracy"] + 0.15
 

@@ -26,7 +26,7 @@ from storygen.training.model import build_model
 from storygen.training.settings import load_settings
 from storygen.training.trainer import AspectTrainer
 
-STORIES = ["word1 theme2 course0", "word3 word9 word4 word4 word7 word30 outcome1", " ".join(WORDS * 2)]
+STORIES = ["word1 theme2 course0", "word3 Ada Lee word4 word4 word7 word30 outcome1", " ".join(WORDS * 2)]
 
 
 def vectors(model):
@@ -76,7 +76,8 @@ def test_the_folder_has_a_card_plots_and_logs_but_no_pickle_or_local_path(traine
 
 
 @pytest.mark.slow
-def test_the_model_travels_without_storygen(trained, tmp_path):
+def test_the_model_travels_without_storygen(bert, toy_data, tmp_path):
+    train(tmp_path / "model", data=toy_data, pipeline="local", settings=quick(bert, steps=2))
     script = """
 import json, sys
 sys.modules["storygen"] = None
@@ -85,12 +86,12 @@ SentenceTransformer(sys.argv[1], trust_remote_code=True).save(sys.argv[2], creat
 models = [SentenceTransformer(folder, trust_remote_code=True) for folder in sys.argv[1:3]]
 print(json.dumps([model.encode(sys.argv[3:]).tolist() for model in models]))
 """
-    command = [sys.executable, "-c", script, trained[0], tmp_path / "saved_again", *STORIES]
+    command = [sys.executable, "-c", script, tmp_path / "model", tmp_path / "saved_again", *STORIES]
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HF_MODULES_CACHE", str(tmp_path / "modules"))
         printed = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
     for theirs in json.loads(printed):
-        np.testing.assert_allclose(theirs, vectors(trained[0]), atol=1e-5)
+        np.testing.assert_allclose(theirs, vectors(tmp_path / "model"), atol=1e-5)
 
 
 def test_a_finished_job_is_neither_repeated_nor_mixed_with_another(trained, toy_data, toy_dev, tmp_path):
@@ -167,8 +168,11 @@ def test_checkpointing_saves_memory_on_a_backbone_without_support_for_it(bert, t
     AutoTokenizer.from_pretrained(bert).save_pretrained(tmp_path)
     MPNetModel(MPNetConfig(vocab_size=100, max_position_embeddings=66, **SIZES)).save_pretrained(tmp_path)
     kept, gradients = {False: [], True: []}, {}
+    plain = {"pooling": "mean", "dropout": 0, "backbone_dropout": False}
     for checkpointing, sizes in kept.items():
-        model = build_model(load_settings("local", quick(tmp_path, gradient_checkpointing=checkpointing))).train()
+        model = build_model(
+            load_settings("paper", quick(tmp_path, **plain, gradient_checkpointing=checkpointing))
+        ).train()
         with saved_tensors_hooks(lambda tensor, sizes=sizes: sizes.append(tensor.numel()) or tensor, lambda t: t):
             output = model(model.preprocess(STORIES))
         output["sentence_embedding"][:, 0].sum().backward()

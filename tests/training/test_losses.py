@@ -11,6 +11,7 @@ from storygen.training.losses.info_nce import info_nce
 from storygen.training.losses.objective import AspectLoss
 from storygen.training.losses.overlap import cka, orthogonality, xcov
 from storygen.training.losses.pairs import pair_masks
+from storygen.training.losses.ranking import ranking
 from storygen.training.settings import LossSettings, RegulariserSettings, TrainingSettings
 
 # Tuple, role, theme, course, outcome. The second tuple shares the first one's theme.
@@ -95,3 +96,21 @@ def test_cka_ramps_up_on_the_non_anchors(step, weight):
     theme, course, outcome = vectors[[1, 2, 3, 4, 6, 7, 8, 9]].unbind(dim=1)
     mean = (cka(theme, course) + cka(theme, outcome) + cka(course, outcome)).item() / 3
     assert objective.terms(vectors, LABELS)["loss_cka"].item() == pytest.approx(weight * mean)
+
+
+def test_ranking_by_hand_in_any_order():
+    # In the first triple the heads' margins are 1 and -1; in the second, 0.2 and 0.2.
+    east, north, between = [1.0, 0], [0, 1.0], [0.8, 0.6]
+    vectors = torch.tensor([[east] * 2, [east, north], [north, east], [east] * 2, [east] * 2, [between] * 2])
+    labels = torch.tensor([[-1, 0], [-1, 1], [-1, 2], [-8, 0], [-8, 1], [-8, 2]])
+    expected = (math.log(1 + math.exp(-0.5 / 0.1)) + math.log(1 + math.exp(-0.2 / 0.1))) / 2
+    for order in ([0, 1, 2, 3, 4, 5], [5, 0, 4, 2, 3, 1]):
+        assert ranking(vectors[order], labels[order], torch.tensor([0.75, 0.25]), 0.1).item() == pytest.approx(expected)
+
+
+def test_the_whole_head_has_no_loss_and_centring_ignores_what_all_stories_share():
+    objective = AspectLoss(None, TrainingSettings(backbone="x", heads=["course", "whole"], centre=True))
+    vectors = unit_vectors(10, 2, 6)
+    terms = objective.terms(vectors, LABELS)
+    assert list(terms) == ["loss_course"]
+    torch.testing.assert_close(objective.terms(vectors + 5, LABELS), terms)

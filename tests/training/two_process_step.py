@@ -1,4 +1,4 @@
-"""Run by test_processes.py, alone and under torchrun: trains two steps, and records each one's loss and gradients."""
+"""Run by test_processes.py, alone and under torchrun: trains three steps, and records their losses and gradients."""
 
 import os
 import sys
@@ -34,8 +34,11 @@ def record_steps(backbone, data, out, sharded=False):
     # Dropout is off because the processes draw it differently; the penalty is on, as it needs the whole batch too.
     settings |= {"dropout": 0, "regulariser": {"kind": "cka", "weight": 1, "start": 0, "ramp": 0}}
     settings |= {"pooling": "mean", "learning_rate": 1e-3, "head_learning_rate": 1e-2}
+    settings |= {"centre": True, "ending": 2, "triple_epochs": 1}
+    # They make the third step.
+    triples = [(f"word{n} theme0", f"word{n + 9} course1", f"word{n + 20} outcome2", n > 1) for n in range(4)]
     with patch.object(job, "AspectTrainer", Recording):
-        job.train(out, data=data, settings={f"training.{key}": value for key, value in settings.items()})
+        job.train(out, data=data, triples=triples, settings={f"training.{k}": value for k, value in settings.items()})
     return recorded
 
 

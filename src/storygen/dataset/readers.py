@@ -3,17 +3,17 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
-from storygen.dataset.run_rows import run_rows
+from storygen.dataset.run_rows import passed_pairs, run_rows
 from storygen.dataset.schema import score_names
-from storygen.dataset.sources import Source, nothing_accepted, run_of, tuple_files
+from storygen.dataset.sources import Source, nothing_accepted, run_of, source_parts, tuple_files
 from storygen.dataset.tables.any_file import read_records
 from storygen.dataset.tables.record import AMBIGUOUS, Record, column_key, is_missing, shown
 from storygen.errors import StorygenError
-from storygen.recipe.roles import FIELDS, ROLES
+from storygen.recipe.roles import FIELDS, PAIR, PIVOTS, ROLES
 from storygen.recipe.vocabulary import option_id
 
 
@@ -23,14 +23,14 @@ def read_tuples(source: Source = None) -> Iterator[dict[str, Any]]:
     `configs`, `scores` and `attempts` are None where a file has none. Ids are unique only within a run; a row
     without one gets its place in the file, from 0.
     """
-    files = tuple_files(source)
-    found = False
-    for path in files:
-        for place, record in enumerate(read_records(path, ROLES)):
-            found = True
-            yield _row(record, place)
-    if not found:
-        raise StorygenError(f"{files[0]}: holds no tuples. Check that it is the right file, or finish the run.")
+    return _read_files(source, ROLES)
+
+
+def read_pairs(source: Source = None) -> Iterator[dict[str, Any]]:
+    """Like `read_tuples`, but the negatives may be None: a run gives every anchor and positive that passed."""
+    for part in source_parts(source):
+        store = run_of(part)
+        yield from passed_pairs(store) if store else _read_files(part, PAIR)
 
 
 def accepted_tuples(source: Source) -> Iterator[dict[str, Any]]:
@@ -46,17 +46,30 @@ def accepted_tuples(source: Source) -> Iterator[dict[str, Any]]:
     yield from rows
 
 
-def _row(record: Record, place: int) -> dict[str, Any]:
-    if absent := [role for role in ROLES if role not in record.cells]:
+def _read_files(source: Source, needed: Sequence[str]) -> Iterator[dict[str, Any]]:
+    files = tuple_files(source)
+    found = False
+    for path in files:
+        for place, record in enumerate(read_records(path, needed)):
+            found = True
+            yield _row(record, place, needed if all(is_missing(record.get(role)) for role in PIVOTS) else ROLES)
+    if not found:
+        raise StorygenError(f"{files[0]}: holds no tuples. Check that it is the right file, or finish the run.")
+
+
+def _row(record: Record, place: int, roles: Sequence[str]) -> dict[str, Any]:
+    if absent := [role for role in roles if role not in record.cells]:
         raise StorygenError(
-            f"{record.where}: has no '{absent[0]}', only {record.names()}. A five-tuple needs {', '.join(ROLES)}."
+            f"{record.where}: has no '{absent[0]}', only {record.names()}. A "
+            f"{'five-tuple' if roles == ROLES else 'pair'} needs {', '.join(roles)}."
         )
-    stories = {role: record.story(role) for role in ROLES}
+    stories = {role: record.story(role) for role in roles}
     given_id = record.get("id")
     return {
         "id": place if is_missing(given_id) else _whole(given_id, f"{record.where}: id", 63),
+        **dict.fromkeys(ROLES),
         **stories,
-        "configs": _configs(record),
+        "configs": _configs(record, roles),
         "scores": _scores(record),
         "attempts": _counts(record, "attempts"),
         "words": _counts(record, "words") or {role: len(story.split()) for role, story in stories.items()},
@@ -79,12 +92,12 @@ def _mapping(value: Any, where: str) -> dict[str, Any]:
     return {column_key(name): item for name, item in value.items()}
 
 
-def _configs(record: Record) -> dict[str, dict[str, str]] | None:
+def _configs(record: Record, roles: Sequence[str]) -> dict[str, dict[str, str]] | None:
     given = _mapping(record.get("configs"), f"{record.where}: configs")
     if not any(given.values()):
         return None
     configs: dict[str, dict[str, str]] = {}
-    for role in ROLES:
+    for role in roles:
         config = _mapping(given.get(role), f"{record.where}: configs.{role}")
         configs[role] = {}
         for field in FIELDS:

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from storygen.dataset.schema import score_names
+from storygen.errors import StorygenError
 from storygen.generate.gates import words
 from storygen.generate.plans import Plan
 from storygen.generate.store import RunStore
 from storygen.generate.summaries import block_plans
 from storygen.recipe.recipe import Recipe
-from storygen.recipe.roles import ROLES
+from storygen.recipe.roles import PAIR, PIVOTS, ROLES
 
 
 def plan_row(recipe: Recipe, plan: Plan) -> dict[str, Any]:
@@ -34,6 +35,24 @@ def plan_row(recipe: Recipe, plan: Plan) -> dict[str, Any]:
 
 def run_rows(store: RunStore) -> Iterator[dict[str, Any]]:
     """Every tuple that is begun, in order, with its `verdict` and the `reason` for a rejection."""
+    for plan in _plans(store):
+        yield plan_row(store.recipe, plan) | {"verdict": plan.verdict, "reason": plan.reason}
+
+
+def passed_pairs(store: RunStore) -> Iterator[dict[str, Any]]:
+    """Every tuple whose anchor and positive have passed. Only an accepted one keeps its negatives."""
+    found = False
+    for plan in _plans(store):
+        if all(plan.stories[role].passed for role in PAIR):
+            found = True
+            yield plan_row(store.recipe, plan) | dict.fromkeys(() if plan.verdict == "accepted" else PIVOTS)
+    if not found:
+        raise StorygenError(
+            f"{store.directory}: no anchor of this run has passed the judge with its positive yet. "
+            f"`storygen status --dir {store.directory}` names the next command."
+        )
+
+
+def _plans(store: RunStore) -> Iterator[Plan]:
     for number in store.blocks():
-        for plan in block_plans(store, store.block(number)):
-            yield plan_row(store.recipe, plan) | {"verdict": plan.verdict, "reason": plan.reason}
+        yield from block_plans(store, store.block(number))

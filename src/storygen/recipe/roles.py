@@ -8,7 +8,9 @@ FIELDS = ASPECTS + STYLES
 
 # Each negative's role, and the one aspect that it changes.
 PIVOTS = {f"negative_{aspect}": aspect for aspect in ASPECTS}
-ROLES = ("anchor", "positive", *PIVOTS)
+# The stories that are written each on its own. The negatives repeat the anchor's wording.
+PAIR = ("anchor", "positive")
+ROLES = (*PAIR, *PIVOTS)
 
 STORY_SCORES = ("coherence", *ASPECTS)
 PIVOT_SCORES = ("pivot_strength", "preservation", "similarity", "pivot_quality")

@@ -44,7 +44,7 @@ on others. Before training: {untrained_accuracy:.2%}.
 
 ## Training
 
-{train:,} of {read:,} five-tuples{ranked}; the checkpoint of step {best_step:,} of {steps:,}.
+{train:,} of {read:,} tuples{ranked}; the checkpoint of step {best_step:,} of {steps:,}.
 storygen's tuples are model-written, and their labels are the options that the writer was asked for, so the model may
 inherit the writer's habits. The backbone's licence applies to these weights.
 

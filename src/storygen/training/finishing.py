@@ -11,6 +11,7 @@ from storygen.embedding.encoder import Encoder
 from storygen.embedding.model_files import save_model
 from storygen.embedding.significance import scored
 from storygen.embedding.vectors import a_is_closer, subset_accuracies
+from storygen.recipe.roles import PAIR
 from storygen.training.card import model_card
 from storygen.training.ensemble import fit_weights
 from storygen.training.focus import fit_focus, with_fit
@@ -19,7 +20,7 @@ from storygen.training.plots import curves, draw_plots
 from storygen.training.recovery import recovery_matrix
 from storygen.training.settings import TrainingSettings
 from storygen.training.trainer import load_trained_weights
-from storygen.training.tuples import UNCOPIED_ROLES, Split
+from storygen.training.tuples import Split
 from storygen.training.validation import Validation
 from storygen.training.workspace import Workspace
 
@@ -75,8 +76,8 @@ def _fit_and_analyse(
     """Gives the heads their centres, focus and weights. Every story is encoded once, before any of that."""
     heads: Any = model[-1]
     sample, labels = split.train.first(settings.evaluation.centroid_tuples), validation.labels
-    options = sample.labels_of(*UNCOPIED_ROLES)
-    groups = [sample.stories(*UNCOPIED_ROLES), validation.stories, split.held_out.stories(*UNCOPIED_ROLES)]
+    options = sample.labels_of(*PAIR)
+    groups = [sample.stories(*PAIR), validation.stories, split.held_out.stories(*PAIR)]
     with torch.autocast(model.device.type, torch.bfloat16, enabled=bf16):
         encoded = [Encoder(model).vectors(stories, quiet=True) for stories in groups if stories]
     if settings.centre:
@@ -94,7 +95,7 @@ def _fit_and_analyse(
     subsets = subset_accuracies(margins, labels, settings.heads)
     recovery = None
     if held_out:
-        recovery = recovery_matrix(trained_on, options, held_out[0], split.held_out.labels_of(*UNCOPIED_ROLES))
+        recovery = recovery_matrix(trained_on, options, held_out[0], split.held_out.labels_of(*PAIR))
     return {
         **scored(float((a_is_closer(margins @ weights) == labels).mean()), validation.n),
         "n": validation.n,

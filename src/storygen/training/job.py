@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from storygen.dataset.readers import read_tuples
+from storygen.dataset.readers import read_pairs, read_tuples
 from storygen.dataset.sources import Source
 from storygen.dataset.stories import Triple
 from storygen.embedding.encoder import uses_bf16
 from storygen.embedding.inputs import Triples, as_triples
 from storygen.errors import StorygenError
+from storygen.recipe.roles import PAIR
 from storygen.recipe.sampler import digest
 from storygen.training.card import public_settings
 from storygen.training.finishing import finish
@@ -70,10 +71,11 @@ def run_job(
     workspace, processes = Workspace(out), Processes()
     processes.on_main(workspace.check)
     check_memory(settings, processes.device, processes.shards)
+    read = read_pairs if set(settings.data.roles) == set(PAIR) else read_tuples
     # A fault in the data should not wait for the backbone's download.
-    next(read_tuples(data))
+    next(read(data))
     model = build_model(settings)
-    split = prepare(read_tuples(data), settings.data, model.tokenizer)
+    split = prepare(read(data), settings.data, model.tokenizer)
     validation = Validation(dev, split, settings)
     order = _plan(settings, split.train)
     if triples:

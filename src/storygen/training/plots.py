@@ -10,6 +10,13 @@ History = list[dict[str, Any]]
 
 
 def draw_plots(history: History, best_step: int, folder: Path) -> None:
+    _draw_learning_curves(history, best_step, folder)
+    # Pairs alone have no gap.
+    if curves(history, "eval_gap/"):
+        _draw_gaps(history, folder)
+
+
+def _draw_gaps(history: History, folder: Path) -> None:
     figure = Figure(figsize=(11, 4), layout="constrained")
     gap, cosines = figure.subplots(1, 2)
     _draw(gap, history, "eval_gap/", "Cosine gap: positive less negative")
@@ -19,6 +26,8 @@ def draw_plots(history: History, best_step: int, folder: Path) -> None:
     _draw(cosines, history, "eval_negative/", "Cosine with the anchor", suffix=", negative", linestyle="--")
     figure.savefig(folder / "cosine_gap.png", dpi=120)
 
+
+def _draw_learning_curves(history: History, best_step: int, folder: Path) -> None:
     figure = Figure(figsize=(11, 4), layout="constrained")
     accuracy, loss = figure.subplots(1, 2)
     accuracy.axvline(best_step, color="grey", linestyle=":", label="saved")

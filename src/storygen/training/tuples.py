@@ -20,8 +20,6 @@ from storygen.training.settings import DataSettings
 
 logger = logging.getLogger("storygen")
 
-# The stories that are written each on its own. The negatives repeat the anchor's wording.
-UNCOPIED_ROLES = ("anchor", "positive")
 _READ_AT_ONCE = 512
 
 
@@ -51,6 +49,9 @@ class Tuples:
 
     def first(self, count: int) -> "Tuples":
         return replace(self, rows=self.rows[:count])
+
+    def with_negatives(self) -> "Tuples":
+        return replace(self, rows=self.rows[self.table[ROLES[-1]].is_valid().to_numpy()[self.rows]])
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,9 @@ def _lowest_score(row: dict[str, Any], roles: Sequence[str]) -> float:
 
 def _labels(configs: dict[str, dict[str, str]] | None, options: dict[str, int], row: int) -> np.ndarray:
     if configs:
-        labels = [[options.setdefault(configs[role][aspect], len(options)) for aspect in ASPECTS] for role in ROLES]
+        # A pair's missing negatives are never looked at, so any config will do for them.
+        by_role = [configs.get(role, configs["anchor"]) for role in ROLES]
+        labels = [[options.setdefault(config[aspect], len(options)) for aspect in ASPECTS] for config in by_role]
     else:
         # The roles alone still tell which stories of this one tuple agree.
         labels = [[-1 - 2 * row - (PIVOTS.get(role) == aspect) for aspect in ASPECTS] for role in ROLES]

@@ -14,10 +14,10 @@ from storygen.dataset.stories import Triple
 from storygen.embedding.encoder import Encoder
 from storygen.embedding.vectors import Vectors, a_is_closer, index_triples, subset_accuracies
 from storygen.errors import StorygenError
-from storygen.recipe.roles import ASPECTS, PIVOTS, ROLES
+from storygen.recipe.roles import ASPECTS, PAIR, PIVOTS, ROLES
 from storygen.training.focus import with_fit
 from storygen.training.settings import TrainingSettings
-from storygen.training.tuples import UNCOPIED_ROLES, Split, Tuples
+from storygen.training.tuples import Split, Tuples
 
 # How many other tuples each held-out anchor is compared with.
 _RIVALS = 10
@@ -35,14 +35,16 @@ class Validation(BaseEvaluator):
         # Triples made from one tuple are not independent, so an interval counts tuples.
         self.n = len(dev) if dev else len(split.held_out)
         self.chosen_on = f"{self.n:,} dev triples" if dev else f"{len(triples):,} triples of {self.n} held-out tuples"
-        self._probe = (split.held_out or split.train).first(settings.evaluation.gap_tuples).stories(*ROLES)
-        self._centred_on = split.train.first(_CENTRE_TUPLES).stories(*UNCOPIED_ROLES) if settings.centre else []
+        probed = (split.held_out or split.train).with_negatives()
+        self._probe = probed.first(settings.evaluation.gap_tuples).stories(*ROLES)
+        self._centred_on = split.train.first(_CENTRE_TUPLES).stories(*PAIR) if settings.centre else []
         self._by_best_subset = settings.evaluation.choose_by == "best_subset"
 
     def __call__(self, model: Any, *args: Any, **kwargs: Any) -> dict[str, float]:
         vectors = _encode_together(model, self.stories + self._centred_on + self._probe)
+        probe = len(self.stories) + len(self._centred_on)
         if self._centred_on:
-            vectors = with_fit(vectors, vectors.heads[len(self.stories) : -len(self._probe)].mean(axis=0))
+            vectors = with_fit(vectors, vectors.heads[len(self.stories) : probe].mean(axis=0))
         margins = vectors.margins(self.rows)
         subsets = subset_accuracies(margins, self.labels, vectors.names)
         all_heads = float(np.mean(a_is_closer(margins @ vectors.shares) == self.labels))
@@ -50,7 +52,7 @@ class Validation(BaseEvaluator):
             "accuracy": max(subsets.values()) if self._by_best_subset else all_heads,
             "all_heads": all_heads,
             **{f"accuracy/{name}": value for name, value in subsets.items()},
-            **gaps(replace(vectors, heads=vectors.heads[-len(self._probe) :])),
+            **(gaps(replace(vectors, heads=vectors.heads[probe:])) if self._probe else {}),
         }
 
 
