@@ -28,5 +28,5 @@ warmup: 0.1
 learning_rate: 8.0e-6
 head_learning_rate: 1.0e-5
 
-evaluation: {every: 100, choose_by: last, prior_weights: {whole: 3}, shrinkage: 0.5, centroid_tuples: 5000}
+evaluation: {every: 100, choose_by: last, prior_weights: {whole: 9}, shrinkage: 0.75, centroid_tuples: 5000}
 gradient_checkpointing: true

@@ -36,7 +36,8 @@ evaluation:
   every: 100
   # A few hundred triples are too few to rank checkpoints, or to trust fitted weights fully.
   choose_by: last
-  prior_weights: {whole: 3}
-  shrinkage: 0.5
+  shrinkage: 0.75
+  # The aspects' heads serve --aspects well, but each ranks real stories worse than the whole vector does.
+  prior_weights: {whole: 9}
   centroid_tuples: 500
 save_every: 10

@@ -101,7 +101,7 @@ def test_labelled_triples_teach_what_the_tuples_do_not(bert, toy_data, tmp_path,
 def test_a_run_trains_before_any_negative_is_paid_for(tmp_path):
     bert = save_bert(tmp_path / "bert", positions=512)
     with FakeServer() as server:
-        run = Run(tmp_path / "run", writer_url=server.url, judge_url=server.url, progress=False)
+        run = Run(tmp_path / "run", pipeline="efficient", writer_url=server.url, judge_url=server.url, progress=False)
         run.anchors(16)
         run.judge()
         with pytest.raises(StorygenError, match="storygen status"):
@@ -112,7 +112,7 @@ def test_a_run_trains_before_any_negative_is_paid_for(tmp_path):
     result = train(tmp_path / "model", data=tmp_path / "run", pipeline="local", settings=quick(bert, steps=1))
     assert result["tuples"]["read"] == 16
     with pytest.raises(StorygenError, match="no accepted tuples"):
-        train(tmp_path / "paper", data=tmp_path / "run", settings=quick(bert))
+        train(tmp_path / "paper", data=tmp_path / "run", pipeline="paper", settings=quick(bert))
 
 
 def test_a_file_of_pairs_gives_the_model_that_its_five_tuples_do(bert, tmp_path):
