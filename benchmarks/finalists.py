@@ -17,8 +17,6 @@ from storygen.dataset.stories import read_triples
 from storygen.embedding.significance import as_percent, mcnemar, scored
 
 BASELINES = ("all-mpnet-base-v2", "sentence-transformers/sentence-t5-base")
-# Masking, pooling, centring and focus, with weights that a single tiny step has left as they were.
-NO_GRADIENT = {"training.steps": 1, "training.update_share": 1e-9}
 
 
 def main() -> None:
@@ -27,7 +25,7 @@ def main() -> None:
     parser.add_argument("test")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--recipes", nargs="*", default=["local", "triples", "no_gradient"])
+    parser.add_argument("--recipes", nargs="+", choices=["local", "triples"], default=["local", "triples"])
     arguments = parser.parse_args()
     dev, test = (read_triples(file, labelled=True) for file in (arguments.dev, arguments.test))
     seen = {story for triple in dev for story in triple[:3]}
@@ -43,14 +41,14 @@ def main() -> None:
     for name in BASELINES:
         print_row(name, right_answers(dev, name, arguments.out).mean(), [])
     for recipe in arguments.recipes:
-        for seed in range(1 if recipe == "no_gradient" else arguments.seeds):
+        for seed in range(arguments.seeds):
             name = f"{recipe}-{seed}"
             result = storygen.train(
                 arguments.out / name,
                 pipeline="local",
                 dev=dev,
                 triples=dev if recipe == "triples" else None,
-                settings={"training.seed": seed} | (NO_GRADIENT if recipe == "no_gradient" else {}),
+                settings={"training.seed": seed},
             )
             right[name] = right_answers(test, arguments.out / name, arguments.out)
             print_row(name, result["accuracy"], [*BASELINES, *([] if recipe == "local" else [f"local-{seed}"])])

@@ -23,7 +23,7 @@ loss:
   positives: outside
   queries: all
   # Matters only if negatives are added to the roles.
-  near_copies: hard_negative
+  near_copies: masked
 
 batch_tuples: 12
 epochs: 1
