@@ -2,8 +2,7 @@
 
     python benchmarks/finalists.py dev_track_a.jsonl test_track_a_labels.jsonl --out finalists
 
-The first file fits the heads' weights, and is what the `triples` runs rank. The second is only ever scored. The same
-command resumes.
+The `triples` runs rank the first file. The second is only ever scored. The same command resumes.
 """
 
 import argparse

@@ -34,9 +34,9 @@ head_learning_rate: 1.0e-4
 
 evaluation:
   every: 100
-  # A few hundred triples are too few to rank checkpoints, or to trust fitted weights fully.
+  # A few hundred triples are too few to rank checkpoints, or to fit the heads' weights.
   choose_by: last
-  shrinkage: 0.75
+  shrinkage: 1
   # The aspects' heads serve --aspects well, but each ranks real stories worse than the whole vector does.
   prior_weights: {whole: 9}
   centroid_tuples: 500

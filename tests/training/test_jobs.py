@@ -52,6 +52,7 @@ def test_the_saved_model_is_the_best_checkpoint_with_the_fitted_weights(trained,
     out, _, result = trained
     curve = {entry["step"]: entry["eval_accuracy"] for entry in history(out) if "eval_accuracy" in entry}
     assert list(curve) == [0, 5, 10, 12]
+    assert result["chosen"] == ["checkpoint", "weights"]
     assert result["best_step"] == max([5, 10, 12], key=curve.get)
     again = evaluate(toy_dev, out)
     assert len(again["subsets"]) == 7

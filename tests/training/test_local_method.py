@@ -91,6 +91,7 @@ def test_labelled_triples_teach_what_the_tuples_do_not(bert, toy_data, tmp_path,
     printed = CliRunner().invoke(app, [*command, f"--triples={ranked}"], catch_exceptions=False)
     result = json.loads(printed.stdout)
     assert (result["triples"], result["steps"]) == (240, 42)
+    assert (result["chosen"], result["weights"]["whole"]) == ([], 0.75)
     assert "240 of the --dev triples are in --triples too" in printed.stderr + caplog.text
     assert evaluate(unseen, bert)["accuracy"] < 0.2
     assert evaluate(unseen, out)["accuracy"] > 0.7

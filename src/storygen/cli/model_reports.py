@@ -48,7 +48,8 @@ def print_training(result: dict[str, Any]) -> None:
     print(plain(f"Saved the model of step {result['best_step']:,} of {result['steps']:,} in {result['out']}"))
     print(f"Accuracy on {result['chosen_on']}, in {result['precision']}: {as_percent(result)}")
     print(f"Before training: {result['untrained_accuracy']:.2%}. Head weights: {_weights(result['weights'])}.")
-    print(f"These triples chose {result['choice']}, so expect less on others.")
+    if result["chosen"]:
+        print(f"These triples chose the {' and the '.join(result['chosen'])}, so expect less on others.")
     _table(("Heads, equally weighted", "Accuracy"), [(name, as_percent(s)) for name, s in result["subsets"].items()])
     if recovery := result["recovery"]:
         rows = recovery["heads"] | {"random": recovery["random"]}

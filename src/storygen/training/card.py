@@ -33,8 +33,7 @@ the end is kept.{masking}
 
 ## Accuracy
 
-On {chosen_on}, in {precision}, with 95% intervals. These triples chose {choice}, so expect less
-on others. Before training: {untrained_accuracy:.2%}.
+On {chosen_on}, in {precision}, with 95% intervals. Before training: {untrained_accuracy:.2%}.{caution}
 
 | Heads | Accuracy |
 |---|---|
@@ -63,6 +62,7 @@ def model_card(settings: TrainingSettings, result: dict[str, Any], dimension: in
         "tags": ["sentence-transformers", "narrative-similarity", "storygen"],
     } | ({} if local else {"base_model": source})
     scores = {"weighted, as saved": result} | result["subsets"]
+    caution = f"\nThese triples chose the {' and the '.join(result['chosen'])}, so expect less on others."
     return _CARD.format_map(
         result
         | result["tuples"]
@@ -71,6 +71,7 @@ def model_card(settings: TrainingSettings, result: dict[str, Any], dimension: in
             "backbone": shown["backbone"],
             "dimension": dimension,
             "limit": limit,
+            "caution": caution if result["chosen"] else "",
             "masking": " Names are replaced by X first, which suits English text." if settings.mask_names else "",
             "ranked": f", and {result['triples']:,} labelled triples" if result["triples"] else "",
             "weights": ", ".join(f"{head} ({weight:.2f})" for head, weight in result["weights"].items()),

@@ -49,7 +49,7 @@ def finish(
     result = {
         **analysis,
         "chosen_on": validation.chosen_on,
-        "choice": "the weights" if settings.evaluation.choose_by == "last" else "the checkpoint and the weights",
+        "chosen": settings.evaluation.chosen,
         "precision": "bf16" if bf16 else "fp32",
         "untrained_accuracy": curves(history, "eval_all_heads")["total"][0],
         "peaks": {name: max(value for step, value in curve.items() if step) for name, curve in by_subset.items()},

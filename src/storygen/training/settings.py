@@ -89,6 +89,11 @@ class EvaluationSettings(Strict):
     gap_tuples: int = Field(16, gt=0)
     centroid_tuples: int = Field(2000, gt=0)
 
+    @property
+    def chosen(self) -> list[str]:
+        """What the validation triples have a say in."""
+        return ["checkpoint"] * (self.choose_by != "last") + ["weights"] * (self.shrinkage < 1)
+
 
 class TrainingSettings(Strict):
     backbone: str = Field(min_length=1)
