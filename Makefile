@@ -10,11 +10,13 @@ demo: .venv/.local
 	$(BIN)/storygen run --pipeline local --tuples 4 --dir data/demo
 	$(BIN)/storygen preview --no-prompts --dir data/demo
 
+# mypy takes the time that the tests leave idle.
 test: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	nice -n 19 $(BIN)/mypy & types=$$!; \
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder; tests=$$?; \
+	wait $$types && exit $$tests
 
 # Real vLLM request validation and parsers on a CPU. It has an environment of its own, of about 3 GB.
 contract: .venv-contract/.ready
