@@ -19,10 +19,10 @@ WORDS = [
 
 
 class Call:
-    """One chat request."""
+    """One chat request. Pick one out by `number`, from 1: `len(server.calls)` skips values when requests overlap."""
 
-    def __init__(self, body, headers):
-        self.body, self.headers = body, headers
+    def __init__(self, number, body, headers):
+        self.number, self.body, self.headers = number, body, headers
         self.prompt = body["messages"][-1]["content"]
         schema = body.get("response_format", {}).get("json_schema", {}).get("schema", {})
         self.score_names = list(schema.get("properties", ()))
@@ -131,7 +131,8 @@ class FakeServer:
         return web.json_response({"data": [{"id": name, "owned_by": self.owner} for name in self.models]})
 
     async def _chat(self, request):
-        call = Call(await request.json(), request.headers)
+        body = await request.json()
+        call = Call(len(self.calls) + 1, body, request.headers)
         self.calls.append(call)
         self.in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self.in_flight)

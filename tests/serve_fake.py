@@ -25,9 +25,9 @@ def note(event):
 
 
 def respond(call):
-    if len(server.calls) >= 3 and (fault == "always_exit" or (first and fault == "exit")):
+    if call.number >= 3 and (fault == "always_exit" or (first and fault == "exit")):
         os._exit(1)
-    if len(server.calls) >= 3 and first and fault == "dead_engine":
+    if call.number >= 3 and first and fault == "dead_engine":
         server.healthy = False
         return failure(500)
     return failing_judge(0.083)(call)

@@ -55,7 +55,7 @@ BAD_SCORES = [
 )
 def test_an_unusable_reply_is_counted_and_retried_with_a_new_seed(server, directory, side, reason, reply):
     place = 0 if side == "writer" else 1
-    server.respond = lambda call: reply if len(server.calls) == place + 1 else None
+    server.respond = lambda call: reply if call.number == place + 1 else None
     status = run_on(server, directory, concurrency=1).run(1)
     assert (status.accepted, status.unusable_replies) == (1, {f"{side}: {reason}": 1})
     failed, retried = server.calls[place : place + 2]

@@ -43,7 +43,7 @@ def test_an_outage_is_waited_out_and_counts_against_nothing(server, directory):
     ],
 )
 def test_a_long_outage_ends_the_job_with_the_work_pending(server, directory, answer):
-    server.respond = lambda call: answer() if len(server.calls) > 20 else None
+    server.respond = lambda call: answer() if call.number > 20 else None
     run = run_on(server, directory, settings={"limits.outage_seconds": 0.5, "retries.attempts": 1})
     with pytest.raises(StorygenError, match=r"limits\.outage_seconds"):
         run.run(5)
@@ -130,7 +130,7 @@ def test_a_key_is_sent_but_never_stored_or_printed(cli, server, directory, monke
     assert "OPENAI_API_KEY" in refused.err
     assert "secret" not in refused.err
     monkeypatch.setenv("OPENAI_API_KEY", "right-secret")
-    server.respond = lambda call: failure(400, call.headers["Authorization"]) if len(server.calls) == 1 else None
+    server.respond = lambda call: failure(400, call.headers["Authorization"]) if call.number == 1 else None
     assert cli("run", "--n", 1, "--dir", directory, *server.flags).code == 0
     assert len(rows(directory)) == 1
     assert not any(b"right-secret" in content for content in contents(directory).values())

@@ -104,11 +104,12 @@ def test_two_jobs_without_working_locks_never_mix_tuples(server, directory, monk
 
 def test_a_job_whose_recipe_is_replaced_writes_no_shard(server, directory):
     def respond(call):
-        if len(server.calls) == 5:
+        if call.number == 5:
             path = directory / "run.json"
             path.write_text(path.read_text().replace('"fingerprint": "', '"fingerprint": "other'))
 
-    server.respond = respond
+    # The delay makes the fifth request overlap with the next two.
+    server.respond, server.delay = respond, 0.01
     with pytest.raises(StorygenError, match="another job has changed"):
         run_on(server, directory).run(1)
     assert (rows(directory), len(records(directory))) == ([], 13)
