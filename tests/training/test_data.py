@@ -27,7 +27,7 @@ from storygen.training.validation import gaps
 def split(bert, tmp_path):
     def split(rows, **settings):
         tuples = read_tuples(write_jsonl(tmp_path / "tuples.jsonl", rows))
-        return prepare(tuples, DataSettings(**settings), AutoTokenizer.from_pretrained(bert))
+        return prepare(tuples, DataSettings(**settings), AutoTokenizer.from_pretrained(bert, model_max_length=64))
 
     return split
 
@@ -97,6 +97,19 @@ def test_filters_count_what_they_drop(split):
     assert split(rows, roles=["anchor", "positive"]).counts["low_score"] == 0
     with pytest.raises(StorygenError, match=r"Only 0 of 20 tuples are left .* 19 with a story over 8 tokens"):
         split(rows, max_tokens=8)
+
+
+@pytest.mark.parametrize(
+    ("change", "max_tokens", "remedy"),
+    [
+        ({"scores": {"anchor": {"theme": 1}}}, 60, "lower training.data.min_score"),
+        ({"positive": "word1 " * 50}, 40, "raise training.data.max_tokens"),
+        ({"positive": "word1 " * 100}, 512, "choose a training.backbone that takes longer stories"),
+    ],
+)
+def test_too_few_tuples_get_only_the_remedy_that_helps(split, change, max_tokens, remedy):
+    with pytest.raises(StorygenError, match=rf"Generate more, or {remedy}\.$"):
+        split([row | change for row in toy_tuples(5)], max_tokens=max_tokens)
 
 
 def test_the_split_does_not_depend_on_the_order_of_rows(split):

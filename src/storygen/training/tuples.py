@@ -93,9 +93,16 @@ def prepare(rows: Iterable[dict[str, Any]], settings: DataSettings, tokenizer: P
     )
     held = min(settings.max_held_out, max(2, round(settings.held_out * len(labels)))) if settings.held_out else 0
     if len(labels) < held + 2:
+        remedies = ["Generate more"]
+        if counts["low_score"]:
+            remedies.append("lower training.data.min_score")
+        if counts["too_long"] and limit < settings.max_tokens:
+            remedies.append("choose a training.backbone that takes longer stories")
+        elif counts["too_long"]:
+            remedies.append("raise training.data.max_tokens")
         raise StorygenError(
             f"Only {len(labels)} of {counts['read']:,} tuples are left after dropping {dropped}; training needs "
-            f"{held + 2}. Generate more, lower training.data.min_score, or raise training.data.max_tokens."
+            f"{held + 2}. {', or '.join(remedies)}."
         )
     logger.info(f"Read {counts['read']:,} tuples; dropped {dropped}.")
     if counts["without_configs"]:
