@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from storygen.cli.output import plain
-from storygen.embedding.significance import as_percent
+from storygen.embedding.significance import as_percent, selection_caution
 
 
 def print_evaluation(result: dict[str, Any]) -> None:
@@ -48,8 +48,8 @@ def print_training(result: dict[str, Any]) -> None:
     print(plain(f"Saved the model of step {result['best_step']:,} of {result['steps']:,} in {result['out']}"))
     print(f"Accuracy on {result['chosen_on']}, in {result['precision']}: {as_percent(result)}")
     print(f"Before training: {result['untrained_accuracy']:.2%}. Head weights: {_weights(result['weights'])}.")
-    if result["chosen"]:
-        print(f"These triples chose the {' and the '.join(result['chosen'])}, so expect less on others.")
+    if caution := selection_caution(result["chosen"]):
+        print(caution)
     _table(("Heads, equally weighted", "Accuracy"), [(name, as_percent(s)) for name, s in result["subsets"].items()])
     if recovery := result["recovery"]:
         rows = recovery["heads"] | {"random": recovery["random"]}

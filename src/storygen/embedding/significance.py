@@ -24,6 +24,11 @@ def scored(accuracy: float, n: int) -> dict[str, Any]:
     return {"accuracy": accuracy, "interval": list(wilson_interval(round(accuracy * n), n))}
 
 
+def selection_caution(chosen: list[str]) -> str:
+    """A sentence for an accuracy on triples that chose these parts of the model. Empty if they chose none."""
+    return f"These triples chose the {' and the '.join(chosen)}, so expect less on others." if chosen else ""
+
+
 def as_percent(score: dict[str, Any]) -> str:
     low, high = score["interval"]
     return f"{score['accuracy']:.2%} ({low:.1%} to {high:.1%})"

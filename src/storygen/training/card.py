@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from storygen.embedding.model_files import locate
-from storygen.embedding.significance import as_percent
+from storygen.embedding.significance import as_percent, selection_caution
 from storygen.training.settings import TrainingSettings
 
 _CARD = """\
@@ -62,7 +62,7 @@ def model_card(settings: TrainingSettings, result: dict[str, Any], dimension: in
         "tags": ["sentence-transformers", "narrative-similarity", "storygen"],
     } | ({} if local else {"base_model": source})
     scores = {"weighted, as saved": result} | result["subsets"]
-    caution = f"\nThese triples chose the {' and the '.join(result['chosen'])}, so expect less on others."
+    caution = selection_caution(result["chosen"])
     return _CARD.format_map(
         result
         | result["tuples"]
@@ -71,7 +71,7 @@ def model_card(settings: TrainingSettings, result: dict[str, Any], dimension: in
             "backbone": shown["backbone"],
             "dimension": dimension,
             "limit": limit,
-            "caution": caution if result["chosen"] else "",
+            "caution": f"\n{caution}" if caution else "",
             "masking": " Names are replaced by X first, which suits English text." if settings.mask_names else "",
             "ranked": f", and {result['triples']:,} labelled triples" if result["triples"] else "",
             "weights": ", ".join(f"{head} ({weight:.2f})" for head, weight in result["weights"].items()),
