@@ -60,7 +60,7 @@ def finish(
     }
     if result["accuracy"] < result["untrained_accuracy"]:
         logger.warning("The model scores lower than before training. See training/learning_curves.png in its folder.")
-    draw_plots(history, best_step, workspace.records)
+    draw_plots(history, best_step, result["accuracy"], workspace.records)
     if keep_model:
         heads: Any = model[-1]
         with workspace.staging() as folder:

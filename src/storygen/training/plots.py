@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 History = list[dict[str, Any]]
 
 
-def draw_plots(history: History, best_step: int, folder: Path) -> None:
-    _draw_learning_curves(history, best_step, folder)
+def draw_plots(history: History, best_step: int, saved_accuracy: float, folder: Path) -> None:
+    _draw_learning_curves(history, best_step, saved_accuracy, folder)
     # Pairs alone have no gap.
     if curves(history, "eval_gap/"):
         _draw_gaps(history, folder)
@@ -27,10 +27,11 @@ def _draw_gaps(history: History, folder: Path) -> None:
     figure.savefig(folder / "cosine_gap.png", dpi=120)
 
 
-def _draw_learning_curves(history: History, best_step: int, folder: Path) -> None:
+def _draw_learning_curves(history: History, best_step: int, saved_accuracy: float, folder: Path) -> None:
     figure = Figure(figsize=(11, 4), layout="constrained")
     accuracy, loss = figure.subplots(1, 2)
-    accuracy.axvline(best_step, color="grey", linestyle=":", label="saved")
+    # The saved model is on no curve: its weights are blended and its heads fitted after the last step.
+    accuracy.plot(best_step, saved_accuracy, "k*", markersize=12, zorder=3, label="as saved")
     _draw(accuracy, history, "eval_accuracy/", "Accuracy by subset of heads")
     _draw(loss, history, "loss", "Training loss")
     figure.savefig(folder / "learning_curves.png", dpi=120)
