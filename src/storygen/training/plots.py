@@ -1,12 +1,16 @@
 """The paper's Figures 1, 2 and 10, from a job's log."""
 
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.colors import TABLEAU_COLORS
 from matplotlib.figure import Figure
 
 History = list[dict[str, Any]]
+
+_LEGEND_ROWS = 16
 
 
 def draw_plots(history: History, best_step: int, saved_accuracy: float, folder: Path) -> None:
@@ -17,7 +21,7 @@ def draw_plots(history: History, best_step: int, saved_accuracy: float, folder: 
 
 
 def _draw_gaps(history: History, folder: Path) -> None:
-    figure = Figure(figsize=(11, 4), layout="constrained")
+    figure = Figure(figsize=(13, 4), layout="constrained")
     gap, cosines = figure.subplots(1, 2)
     _draw(gap, history, "eval_gap/", "Cosine gap: positive less negative")
     gap.axhline(0, color="grey", linewidth=0.5)
@@ -28,8 +32,11 @@ def _draw_gaps(history: History, folder: Path) -> None:
 
 
 def _draw_learning_curves(history: History, best_step: int, saved_accuracy: float, folder: Path) -> None:
-    figure = Figure(figsize=(11, 4), layout="constrained")
+    figure = Figure(figsize=(13, 4), layout="constrained")
     accuracy, loss = figure.subplots(1, 2)
+    # Four heads have 15 subsets, and there are ten colours.
+    dashes, colours = zip(*product(("-", "--", ":", "-."), TABLEAU_COLORS), strict=True)
+    accuracy.set_prop_cycle(linestyle=dashes, color=colours)
     # The saved model is on no curve: its weights are blended and its heads fitted after the last step.
     accuracy.plot(best_step, saved_accuracy, "k*", markersize=12, zorder=3, label="as saved")
     _draw(accuracy, history, "eval_accuracy/", "Accuracy by subset of heads")
@@ -47,9 +54,10 @@ def curves(history: History, prefix: str) -> dict[str, dict[int, float]]:
     return found
 
 
-def _draw(axes: Axes, history: History, prefix: str, title: str, suffix: str = "", linestyle: str = "-") -> None:
+def _draw(axes: Axes, history: History, prefix: str, title: str, suffix: str = "", **style: Any) -> None:
     for name, curve in curves(history, prefix).items():
         marker = "." if len(curve) < 50 else None
-        axes.plot(list(curve), list(curve.values()), label=name + suffix, linestyle=linestyle, marker=marker)
+        axes.plot(list(curve), list(curve.values()), label=name + suffix, marker=marker, **style)
     axes.set(title=title, xlabel="Step")
-    axes.legend(fontsize="small")
+    columns = 1 if len(axes.lines) <= _LEGEND_ROWS else 2
+    axes.legend(fontsize="small", loc="upper left", bbox_to_anchor=(1, 1), ncols=columns, frameon=False)
