@@ -5,7 +5,7 @@ import os
 import unicodedata
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from storygen.errors import StorygenError
@@ -56,3 +56,9 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="\n")
+
+
+def share_like_its_folder(path: Path) -> None:
+    """safetensors writes for the owner alone, whatever the umask, which would lock colleagues out of a model."""
+    with suppress(OSError):  # some mounts have no modes
+        path.chmod(path.parent.stat().st_mode & 0o666)

@@ -76,6 +76,11 @@ def test_the_folder_has_a_card_plots_and_logs_but_no_pickle_or_local_path(traine
     assert f"| weighted, as saved | {result['accuracy']:.2%}" in (out / "README.md").read_text()
 
 
+def test_whoever_may_read_the_card_may_read_the_weights(trained):
+    out, _, _ = trained
+    assert {file.stat().st_mode for file in out.rglob("*.safetensors")} == {(out / "README.md").stat().st_mode}
+
+
 @pytest.mark.slow
 def test_the_model_travels_without_storygen(bert, toy_data, tmp_path):
     train(tmp_path / "model", data=toy_data, pipeline="local", settings=quick(bert, steps=2))

@@ -15,6 +15,7 @@ from transformers.utils.logging import disable_progress_bar
 from storygen.embedding.aspect_heads import MODEL_FORMAT, AspectHeads
 from storygen.embedding.name_masking import NameMaskingTransformer
 from storygen.errors import StorygenError
+from storygen.files import share_like_its_folder
 
 # How modules.json names the copies of our code in a model's folder.
 _HEADS_TYPE = "aspect_heads.AspectHeads"
@@ -57,6 +58,8 @@ def heads_of(model: SentenceTransformer) -> AspectHeads | None:
 def save_model(model: SentenceTransformer, folder: Path) -> None:
     """Save a storygen model so that sentence-transformers alone can open it."""
     model.save(str(folder), create_model_card=False)
+    for weights in folder.rglob("*.safetensors"):
+        share_like_its_folder(weights)
     listing = folder / "modules.json"
     modules = json.loads(listing.read_text(encoding="utf-8"))
     modules[-1]["type"] = _HEADS_TYPE

@@ -19,6 +19,7 @@ from transformers.trainer_utils import EvalLoopOutput
 
 from storygen.dataset.stories import Triple
 from storygen.errors import StorygenError
+from storygen.files import share_like_its_folder
 from storygen.training.batches import TupleCollator
 from storygen.training.losses.objective import AspectLoss
 from storygen.training.processes import Processes
@@ -96,6 +97,7 @@ class AspectTrainer(SentenceTransformerTrainer):
             weights = state_dict or self.model.state_dict()
             Path(output_dir).mkdir(parents=True, exist_ok=True)
             save_file({name: weights[name].contiguous() for name in self._trained}, Path(output_dir, _WEIGHTS))
+            share_like_its_folder(Path(output_dir, _WEIGHTS))
 
     def _load_from_checkpoint(self, *args: Any) -> None:
         """`load_trained_weights` has done this already, before FSDP could shard the model."""
