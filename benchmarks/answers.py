@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from storygen import Encoder
-from storygen.dataset.stories import Triple
 from storygen.embedding.vectors import a_is_closer, index_triples
+from storygen.inputs.stories import Triple
 from storygen.recipe.sampler import digest
 
 

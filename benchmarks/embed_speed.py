@@ -16,10 +16,10 @@ import torch
 from sentence_transformers import SentenceTransformer
 
 from storygen.dataset.readers import read_tuples
-from storygen.dataset.stories import read_stories
 from storygen.devices import default_device, has_fast_bf16
 from storygen.embedding.encoder import Encoder
 from storygen.embedding.vectors import unit
+from storygen.inputs.stories import read_stories
 from storygen.recipe.roles import ROLES
 
 

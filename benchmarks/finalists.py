@@ -12,8 +12,8 @@ import numpy as np
 from answers import right_answers
 
 import storygen
-from storygen.dataset.stories import read_triples
 from storygen.embedding.significance import as_percent, mcnemar, scored
+from storygen.inputs.stories import read_triples
 
 BASELINES = ("all-mpnet-base-v2", "sentence-transformers/sentence-t5-base")
 

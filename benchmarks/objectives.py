@@ -13,8 +13,8 @@ import numpy as np
 from answers import right_answers
 
 import storygen
-from storygen.dataset.stories import read_triples
 from storygen.embedding.significance import mcnemar
+from storygen.inputs.stories import read_triples
 
 BACKBONE = "all-MiniLM-L6-v2"
 # The paper's loss, on a schedule of one epoch, and without dropout or CKA.

@@ -18,15 +18,15 @@ from typing import Any
 
 from harness import STORYGEN, measure
 
-from storygen.dataset.writers import tuple_schema, write_parquet
 from storygen.generate.journal import block_ids, blocks_for
 from storygen.generate.records import Record
 from storygen.generate.store import RunStore
 from storygen.generate.summaries import block_plans, summarise
+from storygen.publish.writers import tuple_schema, write_parquet
 from storygen.recipe.roles import ROLES, STEP_SCORES
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from dataset.made_tuples import made_tuple, save_jsonl, story, with_words_changed
+from made_tuples import made_tuple, save_jsonl, story, with_words_changed
 
 LIMITS = {"seconds": 120, "peak_mb": 1000, "page_mb": 10}
 # Of each thousand ids, one repeats a story, one nearly does, and one holds an evaluation story. All are even.

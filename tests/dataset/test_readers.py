@@ -5,7 +5,7 @@ import re
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from dataset.made_tuples import save_jsonl
+from made_tuples import save_jsonl
 
 from storygen import StorygenError
 from storygen.dataset.readers import accepted_tuples, read_tuples

@@ -6,20 +6,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from embedding.tiny_models import STORED_MODEL, toy_triples, write_jsonl
 from fake_server import FakeServer, failure
 from huggingface_hub import try_to_load_from_cache
 from scipy.stats import binomtest
 from sentence_transformers import SentenceTransformer
+from tiny_models import STORED_MODEL, toy_triples, write_jsonl
 from typer.testing import CliRunner
 
 from storygen.cli.app import app
+from storygen.embedding.applying import compare, embed
 from storygen.embedding.encoder import Encoder
 from storygen.embedding.evaluation import evaluate
 from storygen.embedding.significance import mcnemar, scored
-from storygen.embedding.uses import compare, embed
-from storygen.embedding.voting import compare_by_llm
 from storygen.errors import StorygenError
+from storygen.judging.voting import compare_by_llm
 
 TRIPLES = toy_triples(40)
 DEV = Path(__file__).parents[3] / "shared" / "semeval" / "dev_track_a.jsonl"

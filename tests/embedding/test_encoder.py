@@ -4,10 +4,10 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from embedding.tiny_models import FILLER, STORED_FITTED_MODEL, STORED_MODEL, toy_tuples
 from safetensors.torch import load_file
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Normalize, StaticEmbedding
+from tiny_models import FILLER, STORED_FITTED_MODEL, STORED_MODEL, toy_tuples
 from transformers import AutoTokenizer
 
 from storygen.embedding.encoder import Encoder

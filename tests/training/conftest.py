@@ -1,10 +1,5 @@
 import pytest
-from embedding.tiny_models import save_bert, toy_triples, toy_tuples, write_jsonl
-
-
-@pytest.fixture(scope="session")
-def bert(tmp_path_factory):
-    return save_bert(tmp_path_factory.mktemp("bert"))
+from tiny_models import toy_triples, toy_tuples, write_jsonl
 
 
 @pytest.fixture(scope="session")

@@ -4,9 +4,9 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from embedding.tiny_models import toy_tuples, write_jsonl
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tiny_models import toy_tuples, write_jsonl
 from transformers import AutoTokenizer
 
 from storygen.dataset.readers import read_tuples
@@ -15,9 +15,9 @@ from storygen.errors import StorygenError
 from storygen.recipe.bundled import bundled
 from storygen.recipe.roles import ROLES
 from storygen.training.ablation import summarise
+from storygen.training.centroid_accuracy import nearest_centroid
 from storygen.training.ensemble import fit_weights
 from storygen.training.order import read_annotations, shuffled_epochs, target_weights, weighted_windows, with_triples
-from storygen.training.recovery import nearest_centroid
 from storygen.training.settings import DataSettings, load_settings, pipeline_for
 from storygen.training.tuples import prepare
 from storygen.training.validation import gaps

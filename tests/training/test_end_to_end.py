@@ -3,16 +3,16 @@ import random
 import re
 
 import pytest
-from embedding.tiny_models import FILLER, quick, save_bert, write_jsonl
 from fake_server import FakeServer
+from tiny_models import FILLER, quick, save_bert, write_jsonl
 
 from storygen.dataset.readers import read_tuples
 from storygen.embedding.encoder import Encoder
 from storygen.embedding.evaluation import evaluate
+from storygen.judging.annotation import annotate
 from storygen.recipe.roles import ASPECTS
 from storygen.runs.run import Run
-from storygen.training.annotation import annotate
-from storygen.training.job import train
+from storygen.training.fitting import train
 
 OPTIONS = {aspect: [f"{aspect}{number}" for number in range(4)] for aspect in ASPECTS}
 

@@ -8,10 +8,10 @@ import sys
 import numpy as np
 import pytest
 import torch
-from embedding.tiny_models import SIZES, WORDS, quick, save_bert, save_qwen, toy_tuples, write_jsonl
 from filelock import FileLock
 from safetensors.torch import load_file
 from sentence_transformers import SentenceTransformer
+from tiny_models import SIZES, WORDS, quick, save_bert, save_qwen, toy_tuples, write_jsonl
 from torch.autograd.graph import saved_tensors_hooks
 from transformers import AutoModel, AutoTokenizer, MPNetConfig, MPNetModel, Qwen3Config
 from typer.testing import CliRunner
@@ -21,7 +21,7 @@ from storygen.embedding.encoder import Encoder
 from storygen.embedding.evaluation import evaluate
 from storygen.errors import StorygenError
 from storygen.training.ablation import VARIANTS
-from storygen.training.job import train
+from storygen.training.fitting import train
 from storygen.training.model import build_model
 from storygen.training.settings import load_settings
 from storygen.training.trainer import AspectTrainer

@@ -5,10 +5,10 @@ import json
 import numpy as np
 import pytest
 import torch
-from embedding.tiny_models import FILLER, quick, save_bert, save_t5, toy_triples, toy_tuples, write_jsonl
 from fake_server import FakeServer
 from safetensors.torch import load_file
 from sentence_transformers import SentenceTransformer
+from tiny_models import FILLER, quick, save_bert, save_t5, toy_triples, toy_tuples, write_jsonl
 from typer.testing import CliRunner
 
 from storygen.cli.app import app
@@ -20,8 +20,8 @@ from storygen.embedding.vectors import unit
 from storygen.errors import StorygenError
 from storygen.recipe.roles import PAIR
 from storygen.runs.run import Run
+from storygen.training.fitting import train
 from storygen.training.focus import discriminant
-from storygen.training.job import train
 
 
 @pytest.fixture(scope="module")

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 import torch
 from accelerate.commands.config.config_args import load_config_from_file
-from embedding.tiny_models import save_qwen
 from safetensors.torch import load_file
+from tiny_models import save_qwen
 from training.two_process_step import record_steps
 from transformers.models.qwen3 import modeling_qwen3
 

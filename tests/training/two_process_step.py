@@ -12,7 +12,7 @@ from safetensors.torch import save_file
 from torch.distributed.tensor import DTensor
 
 from storygen.recipe.bundled import bundled
-from storygen.training import job
+from storygen.training import fitting
 from storygen.training.processes import is_main_process
 from storygen.training.trainer import AspectTrainer
 
@@ -37,8 +37,10 @@ def record_steps(backbone, data, out, sharded=False):
     settings |= {"centre": True, "ending": 2, "triple_epochs": 1}
     # They make the third step.
     triples = [(f"word{n} theme0", f"word{n + 9} course1", f"word{n + 20} outcome2", n > 1) for n in range(4)]
-    with patch.object(job, "AspectTrainer", Recording):
-        job.train(out, data=data, triples=triples, settings={f"training.{k}": value for k, value in settings.items()})
+    with patch.object(fitting, "AspectTrainer", Recording):
+        fitting.train(
+            out, data=data, triples=triples, settings={f"training.{k}": value for k, value in settings.items()}
+        )
     return recorded
 
 

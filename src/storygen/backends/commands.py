@@ -5,7 +5,7 @@ import shlex
 from urllib.parse import urlsplit
 
 from storygen.errors import StorygenError
-from storygen.recipe.settings import ModelSettings
+from storygen.recipe.server_settings import ModelSettings
 
 
 def serve_command(side: str, settings: ModelSettings, url: str) -> list[str]:

@@ -4,7 +4,7 @@ import os
 import subprocess
 from collections.abc import Sequence
 
-from storygen.recipe.settings import Serving
+from storygen.recipe.server_settings import Serving
 
 
 def gpu_groups(serving: Serving) -> list[str]:

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import aiohttp
 
-from storygen.backends import keeper
+from storygen.backends import tied_process
 from storygen.backends.commands import serve_command
 from storygen.errors import StorygenError
-from storygen.recipe.settings import ModelSettings, Serving
+from storygen.recipe.server_settings import ModelSettings, Serving
 
 log = logging.getLogger("storygen")
 
@@ -41,7 +41,7 @@ class Server:
         self._log.parent.mkdir(parents=True, exist_ok=True)
         with self._log.open("ab") as output:
             self._process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-I", keeper.__file__, *self._command),
+                *(sys.executable, "-I", tied_process.__file__, *self._command),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=output,
                 stderr=output,

@@ -14,7 +14,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, wait_exp
 from storygen.backends.replica import HttpFailure, Replica
 from storygen.backends.server_check import check_key, check_replica, no_server, refusal
 from storygen.errors import StorygenError
-from storygen.recipe.settings import ModelSettings
+from storygen.recipe.server_settings import ModelSettings
 
 log = logging.getLogger("storygen")
 

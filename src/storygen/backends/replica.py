@@ -15,7 +15,7 @@ import httpx2
 import openai
 
 from storygen.backends.replies import excerpt
-from storygen.recipe.settings import ModelSettings
+from storygen.recipe.server_settings import ModelSettings
 
 # A server that holds both writer and judge has one set of slots for the two.
 _SLOTS: WeakValueDictionary[tuple[int, str, int], asyncio.Semaphore] = WeakValueDictionary()

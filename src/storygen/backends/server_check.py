@@ -5,7 +5,7 @@ import os
 from storygen.backends.commands import serve_line
 from storygen.backends.replica import HttpFailure, Replica
 from storygen.errors import StorygenError
-from storygen.recipe.settings import ModelSettings
+from storygen.recipe.server_settings import ModelSettings
 
 
 async def check_replica(replica: Replica, side: str, settings: ModelSettings) -> None:

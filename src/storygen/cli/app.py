@@ -7,13 +7,13 @@ from typing import Any
 
 import typer
 
-from storygen.cli import calibrating, embedding, generating, inspecting, publishing, training
+from storygen.cli import calibrating, embedding, generating, inspecting, previewing, publishing, training
 from storygen.cli.output import plain
 from storygen.errors import StorygenError
 
 _PANELS: dict[str, Sequence[Any]] = {
     "Generate": generating.COMMANDS,
-    "Inspect": inspecting.COMMANDS + calibrating.COMMANDS,
+    "Inspect": inspecting.COMMANDS + previewing.COMMANDS + calibrating.COMMANDS,
     "Audit and publish": publishing.COMMANDS,
     "Train": training.COMMANDS,
     "Use a model": embedding.COMMANDS,

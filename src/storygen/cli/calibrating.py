@@ -9,7 +9,7 @@ from storygen.cli.options import AsJson, Assignments
 from storygen.cli.output import plain, print_json
 
 if TYPE_CHECKING:
-    from storygen.runs.calibration import Calibration
+    from storygen.judging.calibration import Calibration
 
 
 def calibrate(
@@ -25,8 +25,8 @@ def calibrate(
     as_json: AsJson = False,
 ) -> None:
     """Measure a judge on tuples with known configs, and suggest thresholds."""
+    from storygen.judging import calibration
     from storygen.recipe.pipeline_files import parse_overrides
-    from storygen.runs import calibration
 
     found = calibration.calibrate(
         file,
@@ -44,7 +44,7 @@ def calibrate(
 
 
 def _print_calibration(found: "Calibration") -> None:
-    from storygen.runs.calibration_cases import COMPARISONS
+    from storygen.judging.calibration_cases import COMPARISONS
 
     print(plain(f"{found.judge} on {found.tuples:,} tuples\n"))
     print(f"{'':16}AUC   95% interval  True cases against")

@@ -31,7 +31,7 @@ def evaluate(
     batch_size: options.BatchSize = None,
 ) -> None:
     """Measure a model's accuracy on labelled triples."""
-    from storygen.dataset.stories import read_triples
+    from storygen.inputs.stories import read_triples
 
     # Here and below the files come first, as their faults are found at once and a model is slow to load.
     triples = read_triples(file, labelled=True)
@@ -62,15 +62,15 @@ def embed(
     batch_size: options.BatchSize = None,
 ) -> None:
     """Write one vector for each story, in order (Track B)."""
-    from storygen.dataset.stories import read_stories
-    from storygen.embedding.submission import VECTOR_SUFFIXES, check_out
+    from storygen.dataset.submission import VECTOR_SUFFIXES, check_out
+    from storygen.inputs.stories import read_stories
 
     check_out(out, VECTOR_SUFFIXES, file)
     stories = read_stories(file, column)
     encoder = options.open_encoder(model, context)
-    from storygen.embedding import uses
+    from storygen.embedding import applying
 
-    rows, dimensions = uses.embed(stories, encoder, out=out).shape
+    rows, dimensions = applying.embed(stories, encoder, out=out).shape
     print(plain(f"Wrote {rows:,} vectors of {dimensions:,} dimensions to {out}"))
 
 
@@ -95,8 +95,8 @@ def compare(
     assignments: Assignments = None,
 ) -> None:
     """Decide which candidate is closer in each triple (Track A), by a model or by an LLM's votes."""
-    from storygen.dataset.stories import read_triples
-    from storygen.embedding.submission import DECISION_SUFFIXES, check_out
+    from storygen.dataset.submission import DECISION_SUFFIXES, check_out
+    from storygen.inputs.stories import read_triples
 
     overrides = options.judge_settings(assignments, judge_url, judge_model, concurrency)
     if bool(model) == bool(overrides or pipeline != "paper" or votes != 1):
@@ -107,11 +107,11 @@ def compare(
     triples = read_triples(file, labelled=False)
     if model:
         encoder = options.open_encoder(model, context)
-        from storygen.embedding import uses
+        from storygen.embedding import applying
 
-        decisions = uses.compare(triples, encoder, out=out)
+        decisions = applying.compare(triples, encoder, out=out)
     else:
-        from storygen.embedding.voting import compare_by_llm
+        from storygen.judging.voting import compare_by_llm
 
         decisions = compare_by_llm(triples, out=out, votes=votes, pipeline=pipeline, settings=overrides)
     print(plain(f"Wrote {len(decisions):,} decisions to {out}; text_a is closer in {sum(decisions):,}"))
@@ -133,14 +133,14 @@ def search(
     batch_size: options.BatchSize = None,
 ) -> None:
     """Find the stories nearest to a query, by all aspects or by chosen ones."""
-    from storygen.dataset.stories import read_stories
+    from storygen.inputs.stories import read_stories
 
     stories = read_stories(file, column)
     encoder = options.open_encoder(model, context)
     from storygen.cli.model_reports import print_matches
-    from storygen.embedding import uses
+    from storygen.embedding import applying
 
-    (print_json if as_json else print_matches)(uses.search(stories, query, encoder, top=top))
+    (print_json if as_json else print_matches)(applying.search(stories, query, encoder, top=top))
 
 
 COMMANDS = [evaluate, embed, compare, search]

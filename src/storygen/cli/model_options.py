@@ -58,12 +58,13 @@ def open_encoder(model: str, context: typer.Context) -> "Encoder":
 
 def settings(assignments: list[str] | None, flags: dict[str, Any]) -> dict[str, Any]:
     """Overrides by dotted key, from `--set` and from those flags that were given."""
+    from storygen.recipe.overrides import overrides_from
     from storygen.recipe.pipeline_files import parse_overrides
 
-    return parse_overrides(assignments or []) | {key: value for key, value in flags.items() if value not in (None, [])}
+    return overrides_from(parse_overrides(assignments or []), **flags)
 
 
 def judge_settings(
     assignments: list[str] | None, urls: list[str] | None, model: str | None, concurrency: int | None
 ) -> dict[str, Any]:
-    return settings(assignments, {"judge.urls": urls, "judge.model": model, "judge.concurrency": concurrency})
+    return settings(assignments, {"judge_url": urls, "judge_model": model, "concurrency": concurrency})

@@ -46,7 +46,7 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Audit a dataset: funnel, scores, shortcuts, sameness and duplicates, with a page for browsing it."""
-    from storygen.dataset import reporting
+    from storygen.audit import reporting
     from storygen.generate.store import RunStore
 
     if sample and (sources or directory):
@@ -80,7 +80,7 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write another cut or format of a dataset, without a request."""
-    from storygen.dataset import exporting
+    from storygen.publish import exporting
 
     result = exporting.export(
         _source(sources, directory),
@@ -102,7 +102,7 @@ def export(
 
 
 def _floors(texts: list[str]) -> dict[str, float]:
-    from storygen.dataset.cuts import score_floors
+    from storygen.publish.cuts import score_floors
 
     floors: dict[str, float] = {}
     # A floor for one score goes before the floor for all, in whichever order they are given.
@@ -128,7 +128,7 @@ def push(
     as_json: AsJson = False,
 ) -> None:
     """Publish a dataset or a model on the Hugging Face Hub. A second push sends only what has changed."""
-    from storygen.dataset.hub import pushing
+    from storygen.publish.hub import pushing
 
     source = None if model and not data else _source(data, directory)
     result = pushing.push(repo_id, data=source, model=model, public=public, license=license, dry_run=dry_run)

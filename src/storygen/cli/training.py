@@ -37,10 +37,10 @@ def train(
 
     overrides = _checked_settings(pipeline_for(pipeline, data), assignments, annotations, seed)
     from storygen.cli.model_reports import print_training
-    from storygen.training import job
+    from storygen.training import fitting
     from storygen.training.processes import is_main_process
 
-    result = job.train(
+    result = fitting.train(
         out, data=data or None, pipeline=pipeline, dev=dev, triples=triples, settings=overrides, overwrite=overwrite
     )
     if is_main_process():
@@ -89,7 +89,7 @@ def annotate(
     assignments: Assignments = None,
 ) -> None:
     """Have an LLM label stories with the vocabulary's themes, courses and outcomes."""
-    from storygen.training import annotation
+    from storygen.judging import annotation
 
     overrides = options.judge_settings(assignments, judge_url, judge_model, concurrency)
     rows = annotation.annotate(file, out=out, column=column, pipeline=pipeline, settings=overrides)

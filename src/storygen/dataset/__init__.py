@@ -1,1 +1,1 @@
-"""Five-tuples as files: shards, readers, audits and the Hub."""
+"""Five-tuples as files: the schema, the shards, and the one reader."""

@@ -8,11 +8,11 @@ from functools import lru_cache
 from typing import Any
 
 from storygen.dataset.run_rows import passed_pairs, run_rows
-from storygen.dataset.schema import score_names
+from storygen.dataset.schema import score_names, shard_metadata
 from storygen.dataset.sources import Source, nothing_accepted, run_of, source_parts, tuple_files
-from storygen.dataset.tables.any_file import read_records
-from storygen.dataset.tables.record import AMBIGUOUS, Record, column_key, is_missing, shown
 from storygen.errors import StorygenError
+from storygen.inputs.tables.any_file import read_records
+from storygen.inputs.tables.record import AMBIGUOUS, Record, column_key, is_missing, shown
 from storygen.recipe.roles import FIELDS, PAIR, PIVOTS, ROLES
 from storygen.recipe.vocabulary import option_id
 
@@ -50,6 +50,7 @@ def _read_files(source: Source, needed: Sequence[str]) -> Iterator[dict[str, Any
     files = tuple_files(source)
     found = False
     for path in files:
+        shard_metadata(path)
         for place, record in enumerate(read_records(path, needed)):
             found = True
             yield _row(record, place, needed if all(is_missing(record.get(role)) for role in PIVOTS) else ROLES)

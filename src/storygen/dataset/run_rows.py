@@ -6,9 +6,9 @@ from typing import Any
 from storygen.dataset.schema import score_names
 from storygen.errors import StorygenError
 from storygen.generate.gates import words
-from storygen.generate.plans import Plan
 from storygen.generate.store import RunStore
 from storygen.generate.summaries import block_plans
+from storygen.generate.tuple_state import Plan
 from storygen.recipe.recipe import Recipe
 from storygen.recipe.roles import PAIR, PIVOTS, ROLES
 

@@ -1,7 +1,13 @@
 """The one Arrow schema of a five-tuple."""
 
-import pyarrow as pa
+import json
+from pathlib import Path
+from typing import Any
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from storygen.errors import StorygenError
 from storygen.recipe.roles import FIELDS, PIVOT_SCORES, PIVOTS, ROLES, STORY_SCORES
 
 SHARD_FORMAT = 1
@@ -24,3 +30,18 @@ SCHEMA = pa.schema(
         ("words", pa.struct([(role, pa.int32()) for role in ROLES])),
     ]
 )
+
+
+def shard_metadata(path: Path) -> dict[str, Any]:
+    """What storygen wrote about a Parquet file. It is empty for any other file, and for a damaged one."""
+    try:
+        described = dict(json.loads(pq.read_metadata(path).metadata[METADATA_KEY]))
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
+    version = described.get("format", SHARD_FORMAT)
+    if not isinstance(version, int) or version > SHARD_FORMAT:
+        raise StorygenError(
+            f"{path}: has shard format {version}, and this storygen reads formats up to {SHARD_FORMAT}. "
+            "Upgrade storygen."
+        )
+    return described

@@ -8,20 +8,20 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from storygen.dataset.run_rows import plan_row
-from storygen.dataset.schema import METADATA_KEY, SCHEMA, SHARD_FORMAT
+from storygen.dataset.schema import METADATA_KEY, SCHEMA, SHARD_FORMAT, shard_metadata
 from storygen.errors import StorygenError
 from storygen.files import replacing, write_text
 from storygen.generate.funnel import Funnel, funnel_of
 from storygen.generate.journal import block_name
-from storygen.generate.plans import Plan
 from storygen.generate.store import RunStore
 from storygen.generate.summaries import Summary, block_plans, summarise, summary_of
+from storygen.generate.tuple_state import Plan
 
 
 def write_shard(store: RunStore, summary: Summary, plans: list[Plan]) -> None:
     """Bring one block's shard up to date. The caller holds the block's lock."""
     path = _shard_path(store, summary.block)
-    if _metadata(path).get("content") == summary.content or not (summary.content or path.exists()):
+    if shard_metadata(path).get("content") == summary.content or not (summary.content or path.exists()):
         return
     if not store.is_saved():
         raise StorygenError(
@@ -41,7 +41,7 @@ def write_shard(store: RunStore, summary: Summary, plans: list[Plan]) -> None:
 def drop_shards_of_other_recipes(store: RunStore) -> None:
     """Done before any is rebuilt, so that not even an interrupted job leaves two recipes in one dataset."""
     for path in _shards(store).values():
-        if _metadata(path).get("fingerprint") != store.planner.fingerprints.recipe:
+        if shard_metadata(path).get("fingerprint") != store.planner.fingerprints.recipe:
             path.unlink(missing_ok=True)
     (store.directory / "manifest.json").unlink(missing_ok=True)
 
@@ -68,7 +68,7 @@ def complete_shards(store: RunStore) -> Funnel:
 
 def _is_stale(store: RunStore, number: int) -> bool:
     path, content = _shard_path(store, number), summary_of(store, number).content
-    return _metadata(path).get("content") != content if content else path.exists()
+    return shard_metadata(path).get("content") != content if content else path.exists()
 
 
 def _provenance(store: RunStore) -> dict[str, Any]:
@@ -89,10 +89,3 @@ def _shard_path(store: RunStore, number: int) -> Path:
 def _shards(store: RunStore) -> dict[int, Path]:
     paths = {path.stem.removeprefix("block-"): path for path in store.directory.glob("tuples/block-*.parquet")}
     return {int(number): path for number, path in sorted(paths.items()) if number.isdecimal()}
-
-
-def _metadata(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(pq.read_metadata(path).metadata[METADATA_KEY]))
-    except (OSError, ValueError, KeyError, TypeError):
-        return {}

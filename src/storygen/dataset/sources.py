@@ -62,7 +62,7 @@ def _files_of(part: str | Path) -> list[Path]:
     if path.exists():
         return [path]
     if repo_id := _hub_id(part):
-        from storygen.dataset.hub.download import download_dataset
+        from storygen.inputs.hub_download import download_dataset
 
         return _without_held_out(*download_dataset(repo_id, _FOLDER_SUFFIXES))
     raise StorygenError(

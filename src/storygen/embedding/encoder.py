@@ -12,13 +12,13 @@ from sentence_transformers.base.modules import Normalize
 from sentence_transformers.util import batch_to_device
 
 from storygen.devices import default_device, has_fast_bf16
-from storygen.embedding.inputs import check_stories
 from storygen.embedding.lengths import batches_by_length, count_tokens, ending, tokenizer_of
 from storygen.embedding.model_files import heads_of, load_model
 from storygen.embedding.name_masking import NameMaskingTransformer, mask_names
-from storygen.embedding.progress import tracked
 from storygen.embedding.vectors import Vectors, unit
 from storygen.errors import StorygenError, suggest
+from storygen.inputs.given import check_stories
+from storygen.tracking import tracked
 
 logger = logging.getLogger("storygen")
 

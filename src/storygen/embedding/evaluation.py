@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from storygen.dataset.stories import Triple
 from storygen.embedding.encoder import Encoder, as_encoder
-from storygen.embedding.inputs import Triples, as_triples
 from storygen.embedding.significance import mcnemar, p_against_chance, scored
 from storygen.embedding.vectors import a_is_closer, index_triples, subset_accuracies
+from storygen.inputs.given import Triples, as_triples
+from storygen.inputs.stories import Triple
 
 
 def evaluate(

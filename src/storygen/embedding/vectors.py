@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from storygen.dataset.stories import Triple
+from storygen.inputs.stories import Triple
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

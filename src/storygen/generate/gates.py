@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-from storygen.recipe.leaks import quoted_options
+from storygen.recipe.option_mentions import quoted_options
 from storygen.recipe.recipe import Recipe
 from storygen.recipe.roles import ASPECTS, Config
 from storygen.recipe.vocabulary import Length

@@ -3,8 +3,8 @@
 from functools import lru_cache
 
 from storygen.generate.gates import Gatekeeper
-from storygen.generate.plans import Draft, Plan, Request, Step, Work
 from storygen.generate.records import History
+from storygen.generate.tuple_state import Draft, Plan, Request, Step, Work
 from storygen.recipe.fingerprint import Fingerprints
 from storygen.recipe.recipe import Recipe
 from storygen.recipe.roles import PIVOTS, ROLES

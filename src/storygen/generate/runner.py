@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from storygen.backends.base import Backend, Reply
-from storygen.generate.job import Job, Progress
+from storygen.coroutines import until_first_ends
 from storygen.generate.journal import BLOCK_SIZE, Block
-from storygen.generate.plans import Plan, Request
 from storygen.generate.records import Record
 from storygen.generate.store import RunStore
 from storygen.generate.summaries import Summary, block_plans
+from storygen.generate.tuple_state import Plan, Request
 from storygen.generate.watchdog import Watchdog
 from storygen.generate.window import Publish, Window
-from storygen.loops import until_first_ends
+from storygen.generate.workload import Job
+from storygen.progress import Progress
 
 
 @dataclass(slots=True)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from storygen.generate.journal import Block, block_ids, block_name, file_stamps
-from storygen.generate.plans import Plan, Scope
 from storygen.generate.store import RunStore
+from storygen.generate.tuple_state import Plan, Scope
 from storygen.recipe.sampler import digest
 
 # Raise this when summaries or verdicts are worked out differently: the cache is then rebuilt.

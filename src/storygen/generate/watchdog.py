@@ -3,9 +3,9 @@
 import time
 
 from storygen.errors import StorygenError
-from storygen.generate.plans import Plan, Request
 from storygen.generate.records import PARDON, Record
 from storygen.generate.trials import Cohort, Trial
+from storygen.generate.tuple_state import Plan, Request
 from storygen.recipe.recipe import SIDES, Recipe
 
 # Fewer failed steps than this, in a run that has worked before, are bad rows rather than a bad server.

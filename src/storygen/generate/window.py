@@ -7,10 +7,10 @@ from contextlib import ExitStack
 
 from storygen.generate.journal import BLOCK_SIZE, Block, block_name
 from storygen.generate.locks import Lock
-from storygen.generate.plans import Plan
 from storygen.generate.records import Record
 from storygen.generate.store import RunStore
 from storygen.generate.summaries import Summary, block_plans, summarise
+from storygen.generate.tuple_state import Plan
 
 log = logging.getLogger("storygen")
 

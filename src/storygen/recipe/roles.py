@@ -5,6 +5,8 @@ from typing import NamedTuple
 ASPECTS = ("theme", "course", "outcome")
 STYLES = ("setting", "narration", "syntax", "length")
 FIELDS = ASPECTS + STYLES
+# What `annotate` gives a story that no option fits.
+NO_OPTION = "none"
 
 # Each negative's role, and the one aspect that it changes.
 PIVOTS = {f"negative_{aspect}": aspect for aspect in ASPECTS}

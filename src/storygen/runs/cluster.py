@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from storygen.errors import StorygenError
-from storygen.generate.job import Job, Progress
 from storygen.generate.journal import blocks_for
 from storygen.generate.store import RunStore
+from storygen.generate.workload import Job
+from storygen.progress import Progress, repeating
 from storygen.recipe.recipe import SIDES
-from storygen.runs.display import repeating
 from storygen.runs.execution import Execution, rounds, survey
 
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"

@@ -9,13 +9,14 @@ from functools import partial
 from storygen.backends.choose import make_backend
 from storygen.backends.gpus import must_swap, share_gpus
 from storygen.backends.launcher import Server
+from storygen.coroutines import run_to_end, until_first_ends
 from storygen.dataset.shards import drop_shards_of_other_recipes, write_shard
-from storygen.generate import plans
-from storygen.generate.job import Job, Progress
+from storygen.generate import tuple_state
 from storygen.generate.runner import Runner
 from storygen.generate.store import RunStore, Target
 from storygen.generate.summaries import Summary, summary_of
-from storygen.loops import run_to_end, until_first_ends
+from storygen.generate.workload import Job
+from storygen.progress import Progress
 from storygen.recipe.recipe import SIDES, Recipe
 
 # Shows a job's progress for as long as its block lasts.
@@ -48,7 +49,7 @@ class Execution:
     committed: bool = False
 
     def perform(self, job: Job) -> None:
-        if job.scope == plans.RUN and len(self.serve) == 2 and must_swap(self.store.recipe.pipeline.serving):
+        if job.scope == tuple_state.RUN and len(self.serve) == 2 and must_swap(self.store.recipe.pipeline.serving):
             for part in rounds(self.store, job):
                 self._take_turns(part)
         else:
@@ -67,7 +68,10 @@ class Execution:
 
     def _take_turns(self, job: Job) -> None:
         """One model at a time, each doing all that it can before the other is loaded."""
-        turns = {"writing": replace(job, scope=plans.WRITE_GATED), "judging": replace(job, scope=plans.JUDGE)}
+        turns = {
+            "writing": replace(job, scope=tuple_state.WRITE_GATED),
+            "judging": replace(job, scope=tuple_state.JUDGE),
+        }
         while sum(self._phase(turn, label) for label, turn in turns.items()):
             pass
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 from storygen.dataset.run_rows import plan_row
 from storygen.generate.journal import BLOCK_SIZE
-from storygen.generate.plans import Draft
 from storygen.generate.store import RunStore
 from storygen.generate.summaries import block_plans, summary_of
+from storygen.generate.tuple_state import Draft
 from storygen.recipe.roles import ROLES
 
 

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from storygen.errors import StorygenError, require_extra
-from storygen.generate import plans
+from storygen.generate import tuple_state
 from storygen.generate.funnel import funnel_of
-from storygen.generate.job import Job
 from storygen.generate.journal import BLOCK_SIZE
 from storygen.generate.store import RunStore, Target
+from storygen.generate.workload import Job
+from storygen.recipe.overrides import overrides_from
 from storygen.recipe.recipe import SIDES
 from storygen.runs.estimate import Estimate, project
 from storygen.runs.preview import Preview, preview_tuple
@@ -51,27 +52,33 @@ class Run:
             raise StorygenError(f"--shard {shard[0]}/{shard[1]}: K counts from 0 and must be less than N, as in 0/4.")
         self.directory = Path(directory)
         self._pipeline, self._shard, self._serve, self._progress = pipeline, shard, serve, progress
-        given: dict[str, Any] = {"seed": seed}
-        for side, url, model in (("writer", writer_url, writer_model), ("judge", judge_url, judge_model)):
-            urls = [url] if isinstance(url, str) else list(url or ()) or None
-            given |= {f"{side}.urls": urls, f"{side}.model": model, f"{side}.concurrency": concurrency}
-        self._overrides = {**(settings or {}), **{key: value for key, value in given.items() if value is not None}}
+        self._overrides = overrides_from(
+            settings,
+            seed=seed,
+            writer_url=writer_url,
+            judge_url=judge_url,
+            writer_model=writer_model,
+            judge_model=judge_model,
+            concurrency=concurrency,
+        )
 
     def anchors(self, n: int) -> Status:
         """Write anchors until the run has `n`."""
-        job = Job(plans.ANCHORS, n=_count("--n", n), shard=self._shard)
+        job = Job(tuple_state.ANCHORS, n=_count("--n", n), shard=self._shard)
         return self._perform(self._store(), job, Target(n, command="anchors"))
 
     def expand(self, *, gated: bool = False) -> Status:
         """Write the missing stories of tuples not yet rejected; if `gated`, only where the step before has passed."""
         store = self._existing()
-        job = Job(plans.EXPAND_GATED if gated else plans.EXPAND, shard=self._shard)
+        job = Job(tuple_state.EXPAND_GATED if gated else tuple_state.EXPAND, shard=self._shard)
         return self._perform(store, job, store.target._replace(command="expand --gated" if gated else "expand"))
 
     def judge(self, *, redo: bool = False) -> Status:
         """Judge what is unjudged, and write the shards. `redo` allows another judge, which scores every story anew."""
         store = self._existing(redo)
-        return self._perform(store, Job(plans.JUDGE, shard=self._shard), store.target._replace(command="judge"), redo)
+        return self._perform(
+            store, Job(tuple_state.JUDGE, shard=self._shard), store.target._replace(command="judge"), redo
+        )
 
     def run(
         self, n: int | None = None, *, tuples: int | None = None, ray: str | None = None, ray_workers: int | None = None
@@ -90,14 +97,14 @@ class Run:
         target = store.target._replace(command="run")
         if n is not None:
             target = Target(_count("--n", n), command="run")
-            job = Job(plans.RUN, n=n, shard=self._shard)
+            job = Job(tuple_state.RUN, n=n, shard=self._shard)
         elif tuples is not None or funnel_of(store).accepted < target.tuples:
             target = target._replace(tuples=_count("--tuples", target.tuples if tuples is None else tuples))
             number, shards = self._shard
             share = target.tuples // shards + (number < target.tuples % shards)
-            job = Job(plans.RUN, tuples=share, shard=self._shard)
+            job = Job(tuple_state.RUN, tuples=share, shard=self._shard)
         elif end := max(target.n, BLOCK_SIZE * (max(store.blocks(), default=-1) + 1)):
-            job = Job(plans.RUN, n=end, shard=self._shard, new_below=target.n)
+            job = Job(tuple_state.RUN, n=end, shard=self._shard, new_below=target.n)
         else:
             raise StorygenError("Say how much to make: --n N for N anchors, or --tuples N for N accepted tuples.")
         return self._perform(store, job, target, ray=ray, ray_workers=ray_workers)
@@ -124,7 +131,7 @@ class Run:
         usual = writer.concurrency * len(writer.urls or [""]) if writer.backend == "served" else 4
         size = min(_count("--n", n), _count("--pilot", usual if pilot is None else pilot))
         target = store.target._replace(n=max(size, store.target.n), command="run")
-        self._perform(store, Job(plans.RUN, n=size), target)
+        self._perform(store, Job(tuple_state.RUN, n=size), target)
         return project(store, n, size, hourly_price, prices)
 
     def status(self) -> Status:
@@ -155,7 +162,7 @@ class Run:
     ) -> Status:
         # `status` and `preview` do without the HTTP client.
         from storygen.dataset.shards import complete_shards
-        from storygen.runs.display import show_progress
+        from storygen.progress import show_progress
         from storygen.runs.execution import Execution
 
         if self._pipeline is not None or not RunStore.exists(self.directory):

@@ -5,8 +5,8 @@ import shlex
 from dataclasses import dataclass
 
 from storygen.generate.funnel import Funnel
-from storygen.generate.plans import Work
 from storygen.generate.store import RunStore
+from storygen.generate.tuple_state import Work
 
 log = logging.getLogger("storygen")
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from storygen.dataset.sources import Source
-from storygen.embedding.inputs import Triples, as_triples
 from storygen.embedding.significance import scored
 from storygen.errors import StorygenError, suggest
-from storygen.training.job import run_job
+from storygen.inputs.given import Triples, as_triples
+from storygen.training.fitting import run_job
 from storygen.training.order import read_annotations
 from storygen.training.settings import load_settings
 

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from sentence_transformers import SentenceTransformer
 
-from storygen.dataset.stories import Triple
 from storygen.embedding.lengths import count_tokens
+from storygen.inputs.stories import Triple
 from storygen.recipe.roles import ROLES
 from storygen.training.tuples import Tuples
 

@@ -13,11 +13,11 @@ from storygen.embedding.significance import scored
 from storygen.embedding.vectors import a_is_closer, subset_accuracies
 from storygen.recipe.roles import PAIR
 from storygen.training.card import model_card
+from storygen.training.centroid_accuracy import recovery_matrix
 from storygen.training.ensemble import fit_weights
 from storygen.training.focus import fit_focus, with_fit
 from storygen.training.model import build_model, merge_adapters
 from storygen.training.plots import curves, draw_plots
-from storygen.training.recovery import recovery_matrix
 from storygen.training.settings import TrainingSettings
 from storygen.training.trainer import load_trained_weights
 from storygen.training.tuples import Split

@@ -7,13 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from storygen.dataset.tables.any_file import read_records
 from storygen.errors import StorygenError
-from storygen.recipe.roles import ASPECTS
+from storygen.inputs.tables.any_file import read_records
+from storygen.recipe.roles import ASPECTS, NO_OPTION
 from storygen.recipe.vocabulary import option_id
-
-# What `annotate` gives a story that no option fits.
-NO_OPTION = "none"
 
 
 def shuffled_epochs(tuples: int, batch: int, steps: int, seed: int) -> np.ndarray:

@@ -17,9 +17,9 @@ from transformers import PrinterCallback, ProgressCallback, TrainerCallback, Tra
 from transformers.integrations import TensorBoardCallback
 from transformers.trainer_utils import EvalLoopOutput
 
-from storygen.dataset.stories import Triple
 from storygen.errors import StorygenError
 from storygen.files import share_like_its_folder
+from storygen.inputs.stories import Triple
 from storygen.training.batches import TupleCollator
 from storygen.training.losses.objective import AspectLoss
 from storygen.training.processes import Processes

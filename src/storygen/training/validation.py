@@ -10,10 +10,10 @@ from accelerate.utils import gather_object
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.base.evaluation import BaseEvaluator
 
-from storygen.dataset.stories import Triple
 from storygen.embedding.encoder import Encoder
 from storygen.embedding.vectors import Vectors, a_is_closer, index_triples, subset_accuracies
 from storygen.errors import StorygenError
+from storygen.inputs.stories import Triple
 from storygen.recipe.roles import ASPECTS, PAIR, PIVOTS, ROLES
 from storygen.training.focus import with_fit
 from storygen.training.settings import TrainingSettings

@@ -22,7 +22,7 @@ from transformers.cache_utils import DynamicCache, DynamicLayer
 
 from storygen.backends.embedded import cpu
 from storygen.backends.embedded.block_cache import read_prompts
-from storygen.recipe.settings import Sampling
+from storygen.recipe.server_settings import Sampling
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""Users' files in: bytes to text, tables, stories and triples."""

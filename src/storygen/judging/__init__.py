@@ -1,0 +1,1 @@
+"""Questions for a judge outside a run: calibration, annotation, votes and rankings."""

@@ -1,0 +1,1 @@
+"""Other cuts of a dataset, and the Hub."""
