@@ -24,6 +24,8 @@ class Reply:
     error: str | None = None
     detail: str | None = None
     tokens: Tokens = NO_TOKENS
+    # The answer as it came, where cleaning changed or refused it.
+    raw: str | None = None
 
 
 class Backend(Protocol):

@@ -22,6 +22,12 @@ def _check_url(url: str) -> str:
     return url.strip().rstrip("/")
 
 
+def _check_prices(prices: list[float]) -> list[float]:
+    if len(prices) != 2 or min(prices) < 0:
+        raise ValueError("should be the prices of a million tokens in and out, neither below 0, such as [0.15, 0.6]")
+    return prices
+
+
 class Sampling(Strict):
     """What is left out is the model's or the server's own default."""
 
@@ -47,6 +53,7 @@ class ModelSettings(Strict):
     timeout: float = Field(1800, gt=0)
     thinks: bool = False
     serve: str = ""
+    prices: Annotated[list[float], AfterValidator(_check_prices)] | None = None
 
 
 class Limits(Strict):
@@ -55,6 +62,8 @@ class Limits(Strict):
     # With 1 it never stops.
     max_failure_rate: float = Field(0.98, gt=0, le=1)
     trial: int = Field(200, gt=0)
+    # The most that the whole run may spend, in the currency of the prices.
+    max_cost: float | None = Field(None, ge=0)
 
 
 class Serving(Strict):
