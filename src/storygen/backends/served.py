@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from storygen.backends.base import Reply, Tokens
+from storygen.backends.base import Question, Reply, Tokens
 from storygen.backends.pool import Pool, RequestRefused
 from storygen.backends.replies import excerpt, json_object, scores_reply, story_reply, without_reasoning
 from storygen.errors import StorygenError
@@ -63,7 +63,14 @@ class ServedBackend:
     def task_body(self, task: Task) -> dict[str, Any]:
         return self.body(self._recipe.prompt(task), task.seed, _SCHEMAS.get(task.step))
 
-    async def answer(self, task: Task) -> Reply:
+    async def answer(self, task: Task | Question) -> Reply:
+        if isinstance(task, Question):
+            raw = await self._complete(self.body(task.prompt, task.seed, task.schema))
+            if raw.text is None:
+                return raw
+            if (data := json_object(without_reasoning(raw.text))) is not None and task.valid(data):
+                return Reply(data=data, tokens=raw.tokens)
+            return Reply(error="invalid_answer" if data else "not_json", detail=excerpt(raw.text), tokens=raw.tokens)
         raw = await self._complete(self.task_body(task), task.tuple_id if task.pivot else None)
         if raw.text is None:
             return raw

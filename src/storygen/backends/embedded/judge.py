@@ -9,7 +9,7 @@ from statistics import fmean
 
 from transformers import AutoModel, AutoModelForCausalLM, AutoModelForSequenceClassification
 
-from storygen.backends.base import Reply, Tokens
+from storygen.backends.base import Question, Reply, Tokens
 from storygen.backends.embedded.batching import Batcher, on_model_thread
 from storygen.backends.embedded.coherence import Coherence
 from storygen.backends.embedded.entailment import Entailment
@@ -39,7 +39,8 @@ class EmbeddedJudge:
             self._statements(Task(step, role, sampler.config(0, role), 0, "A story.", "An anchor.", sampler.anchor(0)))
         await on_model_thread(self._load)
 
-    async def answer(self, task: Task) -> Reply:
+    async def answer(self, task: Task | Question) -> Reply:
+        assert isinstance(task, Task)
         return await self._batcher.submit(task)
 
     async def close(self) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from jinja2 import TemplateError
 from transformers import AutoModelForCausalLM
 
-from storygen.backends.base import Reply, Tokens
+from storygen.backends.base import Question, Reply, Tokens
 from storygen.backends.embedded.batching import Batcher, on_model_thread
 from storygen.backends.embedded.decoding import Decoder, Row
 from storygen.backends.embedded.loading import enough_memory, load
@@ -38,7 +38,8 @@ class EmbeddedWriter:
             raise StorygenError(f"{self._recipe.path}: writer.{name}: only a served writer can use this. Leave it out.")
         await on_model_thread(self._load)
 
-    async def answer(self, task: Task) -> Reply:
+    async def answer(self, task: Task | Question) -> Reply:
+        assert isinstance(task, Task)
         return await self._batcher.submit(task)
 
     async def close(self) -> None:
