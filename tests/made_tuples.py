@@ -50,8 +50,13 @@ def made_tuple(number, seed=0):
     return row | {"configs": configs, "scores": scores, "attempts": None, "words": None}
 
 
+@cache
+def _made(number, seed):
+    return json.dumps(made_tuple(number, seed))
+
+
 def made_tuples(count, seed=0):
-    return [made_tuple(number, seed) for number in range(count)]
+    return [json.loads(_made(number, seed)) for number in range(count)]
 
 
 def with_words_changed(text, every):

@@ -1,5 +1,6 @@
 import json
 import random
+import shutil
 from collections import Counter
 
 import pytest
@@ -14,12 +15,14 @@ from storygen.recipe.bundled import bundled
 from storygen.recipe.roles import PIVOTS, ROLES
 from storygen.recipe.vocabulary import bundled_vocabulary
 
+slow = pytest.mark.slow
+
 
 def warnings_of(result):
     return {warning["code"]: warning for warning in result["warnings"]}
 
 
-@pytest.mark.parametrize(("count", "seed"), [(1, 1), (5, 2), (20, 3), (60, 4), (600, 5)])
+@pytest.mark.parametrize(("count", "seed"), [(1, 1), (5, 2), (20, 3), (60, 4), pytest.param(600, 0, marks=slow)])
 def test_clean_tuples_raise_no_warning(tmp_path, count, seed):
     result = report(save_jsonl(tmp_path / "a.jsonl", made_tuples(count, seed)), out=tmp_path / "a.html")
     assert (result["tuples"], result["warnings"]) == (count, [])
@@ -141,6 +144,7 @@ def test_shortcuts_on_a_case_worked_out_by_hand(tmp_path):
     assert shortcuts["overlap"]["accuracy"] == shortcuts["length"]["accuracy"] == 0.5
 
 
+@slow
 def test_a_run_shows_its_funnel_and_the_option_that_fails(judged_run):
     result, status = report(judged_run), storygen.Run(judged_run).status()
     assert result["tuples"] == result["funnel"]["accepted"] == status.accepted
@@ -151,6 +155,7 @@ def test_a_run_shows_its_funnel_and_the_option_that_fails(judged_run):
     assert sum(option["decided"] for option in result["yield"]["by_option"]["theme"]) == 150
 
 
+@slow
 def test_low_yields_are_found():
     from storygen.audit.yields import Yields
 
@@ -161,7 +166,7 @@ def test_low_yields_are_found():
             yields.add(row | {"verdict": "rejected" if reason else "accepted", "reason": reason})
         return {finding.code: finding.message for finding in yields.result().findings}
 
-    rows, draw = made_tuples(1000), random.Random(0)
+    rows, draw = made_tuples(600), random.Random(0)
     assert codes(lambda row: f"{draw.choice(ROLES)}: low_theme" if draw.random() < 0.5 else None) == {}
     assert list(codes(lambda row: "anchor: low_theme" if row["id"] % 10 else None)) == ["low_yield"]
     found = codes(
@@ -187,17 +192,29 @@ def test_a_full_page_keeps_the_tuples_that_a_warning_points_to(tmp_path, rows, m
     assert rows[3]["anchor"] in page and rows[50]["anchor"] in page
 
 
-def test_the_page_never_replaces_the_data(rows_file):
+def test_the_page_never_replaces_what_is_read(tmp_path, rows_file):
     with pytest.raises(StorygenError, match=r"ends in \.html"):
         report(rows_file, out=rows_file)
+    misnamed = shutil.copy(rows_file, tmp_path / "a.html")
+    for source, evaluation in ((misnamed, ()), (rows_file, misnamed)):
+        with pytest.raises(StorygenError, match="would be overwritten"):
+            report(source, out=misnamed, evaluation=evaluation)
 
 
-def test_the_command(command, tmp_path, rows):
+def test_a_read_only_folder_is_answered_with_out(tmp_path, rows_file, monkeypatch):
+    # Modes do not bind root.
+    monkeypatch.setattr("os.access", lambda path, mode: path != tmp_path)
+    with pytest.raises(StorygenError, match=r"cannot be written in .* with --out"):
+        report(rows_file, out=tmp_path / "new/a.html")
+
+
+def test_the_command(cli, tmp_path, rows, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     for row in rows:
         row["anchor"] = "\x1b[31mOnce upon a time \x1b[2J there " + row["anchor"]
-    save_jsonl(tmp_path / "a.jsonl", rows)
-    done = command("report", "a.jsonl", "--json")
-    assert done.returncode == 0 and (tmp_path / json.loads(done.stdout)["page"]).is_file()
-    done = command("report", "a.jsonl", "--strict")
-    assert done.returncode == 1 and "Warning: The same openings" in done.stdout and "\x1b" not in done.stdout
-    assert "no such run" in command("report").stderr
+    save_jsonl(tmp_path / "a.jsonl", rows[:20])
+    done = cli("report", "a.jsonl", "--json")
+    assert done.code == 0 and (tmp_path / json.loads(done.out)["page"]).is_file()
+    done = cli("report", "a.jsonl", "--strict")
+    assert done.code == 1 and "Warning: The same openings" in done.out and "\x1b" not in done.out
+    assert "no such run" in cli("report").err

@@ -1,14 +1,17 @@
 import json
+import shutil
 
 import pyarrow.parquet as pq
 import pytest
 from made_tuples import load_jsonl, save_jsonl, with_words_changed
 
 from storygen import StorygenError
+from storygen.audit.reporting import report
 from storygen.dataset.readers import read_tuples
 from storygen.dataset.schema import SCHEMA
 from storygen.inputs.stories import read_triples
 from storygen.publish.exporting import export
+from storygen.publish.hub.pushing import push
 from storygen.recipe.roles import PIVOTS
 
 
@@ -16,6 +19,7 @@ def ids(path):
     return [row["id"] for row in read_tuples(path)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["a.parquet", "a.jsonl", "folder"])
 def test_a_run_comes_back_as_it_was(tmp_path, judged_run, name):
     export(judged_run, out=tmp_path / name)
@@ -92,16 +96,29 @@ def test_a_refused_export_leaves_the_old_one(tmp_path, rows_file, options, messa
     assert out.read_text() == "old"
 
 
-def test_the_source_is_never_written_to(rows_file, judged_run):
+def test_the_source_is_never_written_to(rows_file):
     with pytest.raises(StorygenError, match="would be overwritten"):
         export(rows_file, out=rows_file, dedupe=True)
-    with pytest.raises(StorygenError, match="a run's own files"):
-        export(judged_run, out=judged_run / "tuples")
 
 
-def test_the_command(command, tmp_path, rows_file):
+@pytest.mark.slow
+@pytest.mark.parametrize("kept", ["run/journal run/recipe run/run.json", "run/recipe run/run.json", "", None])
+def test_shards_alone_are_a_dataset_and_are_never_written_among(tmp_path, judged_run, kept):
+    source = tmp_path / ("copied" if kept is None else "run")
+    shards = shutil.copytree(judged_run / "tuples", source if kept is None else source / "tuples")
+    for name in (kept or "").split():
+        (shutil.copy if "." in name else shutil.copytree)(judged_run.parent / name, tmp_path / name)
+    count = sum(pq.read_metadata(path).num_rows for path in shards.iterdir())
+    assert export(source, out=tmp_path / "a.jsonl")["tuples"] == report(source)["tuples"] == count
+    assert f"{count} five-tuples" in push("me/tales", data=source, dry_run=True)["card"]
+    for out in (shards, min(shards.iterdir()), *([] if kept is None else [source / "journal/a.jsonl"])):
+        with pytest.raises(StorygenError, match=r"a run's own files|would be overwritten"):
+            export(source, out=out)
+
+
+def test_the_command(cli, tmp_path, rows_file):
     flags = ("--min-score", "theme=3", "--min-score", "4", "--validation", "0.1", "--json")
-    result = json.loads(command("export", rows_file, "--out", "cut", "--format", "jsonl", *flags).stdout)
+    result = json.loads(cli("export", rows_file, "--out", tmp_path / "cut", "--format", "jsonl", *flags).out)
     floors = dict.fromkeys(["coherence", "course", "outcome", "pivot_strength", "preservation", "similarity"], 4)
     assert result["tuples"] == export(rows_file, out=tmp_path / "b", min_score=floors | {"pivot_quality": 4})["tuples"]
     assert [len(load_jsonl(tmp_path / file["path"])) for file in result["files"]] == [

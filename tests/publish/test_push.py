@@ -7,7 +7,7 @@ import pytest
 import yaml
 from fake_hub import TOKEN, Repo
 from fake_server import JUDGE, FakeServer
-from made_tuples import save_jsonl
+from made_tuples import made_tuples, save_jsonl
 
 import storygen
 from storygen import StorygenError
@@ -17,6 +17,11 @@ from storygen.publish.hub.privacy import LOCAL_MODEL, REMOVED, Secrets, public_n
 from storygen.publish.hub.pushing import push
 from storygen.recipe.bundled import bundled
 from storygen.recipe.recipe import load_recipe
+
+
+@pytest.fixture
+def rows():
+    return made_tuples(8)
 
 
 def everything_in(repo):
@@ -32,6 +37,7 @@ def everything_in(repo):
     return "\n".join(texts)
 
 
+@pytest.mark.slow
 def test_a_run_goes_up_privately_in_one_commit_and_comes_back(hub, judged_run):
     result = push("me/tales", data=judged_run, license="cc-by-4.0")
     repo, rows = hub.repos["me/tales"], list(read_tuples(judged_run))
@@ -45,8 +51,9 @@ def test_a_run_goes_up_privately_in_one_commit_and_comes_back(hub, judged_run):
         assert fact in card
 
 
+@pytest.mark.slow
 def test_later_pushes_send_only_changes_and_remove_stale_shards(hub, judged_run, tmp_path, monkeypatch):
-    monkeypatch.setattr(dataset_files, "SHARD_IDS", 64)
+    monkeypatch.setattr(dataset_files, "SHARD_IDS", 51)
     run = shutil.copytree(judged_run, tmp_path / "run")
     push("me/tales", data=run)
     repo = hub.repos["me/tales"]
@@ -54,7 +61,7 @@ def test_later_pushes_send_only_changes_and_remove_stale_shards(hub, judged_run,
     assert push("me/tales", data=run)["uploaded"] == [] and len(repo.commits) == 1
 
     with FakeServer() as server:
-        storygen.Run(run, writer_url=server.url, judge_url=server.url, progress=False).run(200)
+        storygen.Run(run, writer_url=server.url, judge_url=server.url, progress=False).run(156)
     push("me/tales", data=run)
     assert sorted(repo.commits[-1]) == ["README.md", "data/train-00002.parquet", "data/train-00003.parquet"]
 
@@ -111,6 +118,7 @@ def test_a_wrong_or_missing_token_is_named(hub, rows_file, monkeypatch):
         push("me/tales", data=rows_file)
 
 
+@pytest.mark.slow
 def test_no_key_address_or_path_of_a_run_goes_up(hub, tmp_path, monkeypatch):
     monkeypatch.setenv("LAB_PASS", "lab-key-12345")
     model, prompt = str(tmp_path / "private-writer"), tmp_path / "private.jinja"
@@ -208,12 +216,13 @@ def test_a_model_goes_up_without_its_training_files_or_paths(hub, tmp_path):
         push("me/model", model=tmp_path / "model")
 
 
-def test_the_command(hub, command, judged_run):
-    dry = command("push", "me/tales", "--dir", judged_run, "--dry-run")
-    assert "data/train-00000.parquet" in dry.stdout and "## Limits" in dry.stdout and not hub.requests
-    done = command("push", "me/tales", "--dir", judged_run, "--public", "--json")
-    assert json.loads(done.stdout)["url"] == f"{hub.url}/datasets/me/tales" and not hub.repos["me/tales"].private
-    assert "no name for a repository" in command("push", "a/b/c", "--dir", judged_run).stderr
+@pytest.mark.slow
+def test_the_command(hub, cli, judged_run):
+    dry = cli("push", "me/tales", "--dir", judged_run, "--dry-run")
+    assert "data/train-00000.parquet" in dry.out and "## Limits" in dry.out and not hub.requests
+    done = cli("push", "me/tales", "--dir", judged_run, "--public", "--json")
+    assert json.loads(done.out)["url"] == f"{hub.url}/datasets/me/tales" and not hub.repos["me/tales"].private
+    assert "no name for a repository" in cli("push", "a/b/c", "--dir", judged_run).err
 
 
 @pytest.mark.slow

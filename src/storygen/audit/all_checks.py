@@ -2,7 +2,7 @@
 
 import logging
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from storygen.audit.yields import Yields
 from storygen.dataset.readers import read_tuples
 from storygen.dataset.run_rows import run_rows
 from storygen.dataset.sources import Source, run_of, source_name
-from storygen.dataset.spool import Row, Spool
+from storygen.dataset.spool import Spool
 from storygen.generate.funnel import funnel_of
 from storygen.generate.store import RunStore
 from storygen.recipe.vocabulary import Vocabulary, bundled_vocabulary
@@ -49,7 +49,8 @@ def audit(source: Source, spool: Spool, evaluation: Sequence[str | Path] = ()) -
     shortcuts, duplicates = Shortcuts(), Duplicates()
     places: dict[str, list[int]] = {"accepted": [], "rejected": [], "pending": []}
     ids = []
-    for row in _rows(source, store):
+    accepted_rows = (row | {"verdict": "accepted", "reason": None} for row in ([] if store else read_tuples(source)))
+    for row in run_rows(store) if store else accepted_rows:
         place = spool.append(row)
         ids.append(row["id"])
         places[row["verdict"]].append(place)
@@ -88,10 +89,6 @@ def audit(source: Source, spool: Spool, evaluation: Sequence[str | Path] = ()) -
         **{name: result.measures for name, result in results.items()},
     }
     return Audit(measures, findings, places, vocabulary)
-
-
-def _rows(source: Source, store: RunStore | None) -> Iterator[Row]:
-    return run_rows(store) if store else (row | {"verdict": "accepted", "reason": None} for row in read_tuples(source))
 
 
 def _funnel(store: RunStore) -> Result:

@@ -74,23 +74,16 @@ class Duplicates:
 
     def result(self, places: list[int], ids: list[int]) -> Result:
         found = self.find()
-        pairs = {
-            exact: [(one, other) for one, (other, is_exact) in found.items() if is_exact == exact]
-            for exact in (True, False)
-        }
         findings = []
-        for exact, code, how in (
-            (True, "exact_duplicates", "word for word"),
-            (False, "near_duplicates", "with few changes"),
-        ):
-            if pairs[exact]:
+        for exact, kind, how in ((True, "exact", "word for word"), (False, "near", "with few changes")):
+            if pairs := [(other.of, one) for one, other in found.items() if other.exact == exact]:
                 findings.append(
                     Finding(
-                        code,
-                        f"A story of an earlier tuple is repeated {how} in {tuples(len(pairs[exact]))}.",
+                        f"{kind}_duplicates",
+                        f"A story of an earlier tuple is repeated {how} in {tuples(len(pairs))}.",
                         "Remove them with `storygen export --dedupe`. Give runs that you combine different seeds; "
                         "within one run, raise writer.sampling.temperature.",
-                        [places[number] for pair in pairs[exact][: MAX_EXAMPLES // 2] for number in pair[::-1]],
+                        [places[number] for pair in pairs[: MAX_EXAMPLES // 2] for number in pair],
                     )
                 )
         if self._copies:
@@ -104,8 +97,8 @@ class Duplicates:
                 )
             )
         measures = {
-            "exact": len(pairs[True]),
-            "near": len(pairs[False]),
+            "exact": sum(other.exact for other in found.values()),
+            "near": sum(not other.exact for other in found.values()),
             "copies": len(self._copies),
             "pairs": [
                 {"id": ids[places[one]], "of": ids[places[other]], "exact": exact}

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from storygen.audit.all_checks import audit
+from storygen.audit.outputs import check_outputs
 from storygen.audit.page.render import render_page
 from storygen.dataset.sources import Source, listed
 from storygen.dataset.spool import spooling
@@ -20,10 +21,12 @@ def report(
     `out` is the HTML page to write, if any. `evaluation` names files of stories or triples that the dataset
     should not overlap.
     """
-    if out is not None and (Path(out).suffix.lower() not in (".html", ".htm") or Path(out).is_dir()):
+    page = None if out is None else Path(out).expanduser()
+    if page and (page.suffix.lower() not in (".html", ".htm") or page.is_dir()):
         raise StorygenError(f"{out}: the report is one HTML page. Name a file that ends in .html.")
+    check_outputs([page] if page else [], source, listed(evaluation))
     with spooling() as spool:
         result = audit(source, spool, listed(evaluation))
-        if out is not None:
-            write_text(Path(out), render_page(result, spool))
-    return result.measures | {"page": None if out is None else str(out)}
+        if page:
+            write_text(page, render_page(result, spool))
+    return result.measures | {"page": page and str(page)}

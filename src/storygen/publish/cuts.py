@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from storygen.audit.duplicates import Duplicate, Duplicates, copied_roles
+from storygen.audit.duplicates import Duplicates, copied_roles
 from storygen.audit.evaluation_overlap import EvaluationOverlap
 from storygen.audit.scores import scores_of
 from storygen.audit.words import tuple_words
@@ -74,16 +74,11 @@ def cut(
     kept = [place for place in range(len(spool)) if not (dedupe and place in found)]
     if dedupe:
         dropped.update("exact_duplicate" if duplicate.exact else "near_duplicate" for duplicate in found.values())
-    splits = _split(kept, _shared_by_duplicates(draws, found), validation) if validation and kept else {"train": kept}
-    return Cut(splits, dict(dropped), len(unscored.intersection(kept)))
-
-
-def _shared_by_duplicates(draws: list[str], found: Mapping[int, Duplicate]) -> list[str]:
-    """A duplicate goes wherever its original goes, or validation would hold what was trained on."""
-    draws = list(draws)
+    # A duplicate goes wherever its original goes, or validation would hold what was trained on.
     for place, duplicate in found.items():
         draws[place] = draws[duplicate.of]
-    return draws
+    splits = _split(kept, draws, validation) if validation and kept else {"train": kept}
+    return Cut(splits, dict(dropped), len(unscored.intersection(kept)))
 
 
 def _split(places: list[int], draws: list[str], share: float) -> dict[str, list[int]]:

@@ -8,12 +8,12 @@ from typing import Any
 
 import pyarrow as pa
 
+from storygen.audit.outputs import check_outputs
 from storygen.dataset.readers import accepted_tuples
-from storygen.dataset.sources import Source, listed, run_of, source_parts, tuple_files
+from storygen.dataset.sources import Source, listed, run_of
 from storygen.dataset.spool import Row, spooling
 from storygen.errors import StorygenError, suggest
 from storygen.files import replacing
-from storygen.generate.store import RunStore
 from storygen.publish.cuts import cut, score_floors
 from storygen.publish.hub.privacy import provenance
 from storygen.publish.writers import tuple_schema, write_jsonl, write_parquet
@@ -56,11 +56,9 @@ def export(
     floors = score_floors(min_score)
     if not 0 <= validation < 1:
         raise StorygenError(f"--validation {validation:g}: is no share of the tuples. Give one below 1, such as 0.1.")
-    format, paths = _outputs(Path(out), format)
+    format, paths = _outputs(Path(out).expanduser(), format)
     store = run_of(source)
-    local = [] if store else [part for part in source_parts(source) if Path(part).exists()]
-    inputs = [*(tuple_files(local) if local else []), *map(Path, listed(exclude))]
-    _refuse_harm([paths["train"], *([paths["validation"]] if validation else [])], inputs)
+    check_outputs([paths["train"], *([paths["validation"]] if validation else [])], source, listed(exclude))
     schema, reshape = _shape(format, provenance(store) if store else {}, seed)
     with spooling() as spool, ExitStack() as finished_together:
         chosen = cut(
@@ -106,18 +104,6 @@ def _outputs(out: Path, format: str | None) -> tuple[str, dict[str, Path]]:
             f"--out {out}: does not fit the format {format}. Name a folder, or a {' or '.join(FORMATS[format])} file."
         )
     return format, {"train": out, "validation": out.with_name(f"{out.stem}.validation{out.suffix}")}
-
-
-def _refuse_harm(outputs: list[Path], inputs: list[Path]) -> None:
-    for path in outputs:
-        if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
-            raise StorygenError(f"{path}: is read by this export, and would be overwritten. Choose another --out.")
-        if any(
-            folder.name in ("tuples", "journal") and RunStore.exists(folder.parent) for folder in path.resolve().parents
-        ):
-            raise StorygenError(
-                f"{path}: lies among a run's own files, and would be read as one. Choose another --out."
-            )
 
 
 def _shape(format: str, metadata: Mapping[str, Any], seed: int) -> tuple[pa.Schema, Callable[[Row], Iterator[Row]]]:

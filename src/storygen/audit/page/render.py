@@ -2,7 +2,6 @@
 
 from base64 import b64encode
 from hashlib import sha256
-from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -11,21 +10,17 @@ from storygen.audit.page.browser_rows import browser_data
 from storygen.dataset.spool import Spool
 from storygen.recipe.roles import FIELDS, ROLES
 
+_LOADER = PackageLoader("storygen.audit.page", "templates")
+_JINJA = Environment(loader=_LOADER, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+_JINJA.filters |= {"number": "{:,}".format, "percent": "{:.1%}".format, "zip": zip}
+
 
 def render_page(audit: Audit, spool: Spool) -> str:
-    jinja = Environment(
-        loader=PackageLoader("storygen.audit.page", "templates"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    jinja.filters |= {"number": "{:,}".format, "percent": "{:.1%}".format, "zip": zip}
-    script = _asset("browser.js")
+    script, style = (_LOADER.get_source(_JINJA, name)[0] for name in ("browser.js", "page.css"))
     rows, shown = browser_data(audit, spool)
-    return jinja.get_template("page.html").render(
+    return _JINJA.get_template("page.html").render(
         report=audit.measures,
-        style=_asset("page.css"),
+        style=style,
         script=script,
         # The page's policy lets this script run and no other, whatever a story holds.
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
@@ -35,7 +30,3 @@ def render_page(audit: Audit, spool: Spool) -> str:
         roles=ROLES,
         fields=FIELDS,
     )
-
-
-def _asset(name: str) -> str:
-    return (files("storygen.audit.page") / "templates" / name).read_text(encoding="utf-8")

@@ -32,18 +32,13 @@ def dataset_card(
     license: str | None,
 ) -> str:
     """It holds no date, so that an unchanged dataset gives an unchanged card."""
+    data_files = [{"split": "train", "path": "data/train-*.parquet"}]
     header = {
         **({"license": license} if license else {}),
         "task_categories": ["sentence-similarity"],
         "tags": ["storygen", "synthetic", "narrative-similarity"],
         "size_categories": [next((size for size, end in _SIZES.items() if contents.tuples < end), "10M<n<100M")],
-        "configs": [
-            {
-                "config_name": "default",
-                "default": True,
-                "data_files": [{"split": "train", "path": "data/train-*.parquet"}],
-            }
-        ],
+        "configs": [{"config_name": "default", "default": True, "data_files": data_files}],
     }
     source = (files("storygen.publish.hub") / "card.md.jinja").read_text(encoding="utf-8")
     template = Template(source, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
