@@ -1,6 +1,7 @@
 """Which parts of a recipe shape its data."""
 
 import json
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,8 @@ from storygen.recipe.sampler import digest
 
 _SHAPING = {"backend", "model", "sampling", "extra_body", "embedded"}
 _TEXT = "text:"
+# An option's wordings that only some models are shown, and the side on which an embedded model reads each itself.
+_ASIDES = {"cue": "writer", "claim": "judge"}
 
 
 @dataclass(frozen=True)
@@ -34,10 +37,42 @@ def shape(recipe: Recipe, side: str) -> dict[str, Any]:
     if side == "writer":
         include |= {"seed": True, "sampler": {"anchor_length", "positive_lengths", "redraw_after"}}
         contents |= {f"sampler.hints.{name}": phrases for name, phrases in recipe.hints.items()}
-        for field, options in recipe.vocabulary.items():
-            contents[f"vocab.{field}"] = [option.model_dump(exclude_defaults=True) for option in options.values()]
     settings = _flatten(recipe.pipeline.model_dump(include=include, exclude_defaults=True, mode="json"))
-    return settings | {key: _TEXT + _hash(content) for key, content in (texts | contents).items()}
+    hashes = {key: _hash(content) for key, content in (texts | contents).items()}
+    for field, first in vocabulary_marks(recipe).items():
+        if side == "writer":
+            hashes[f"vocab.{field}"] = first["whole"]
+        else:
+            now = _marks(recipe, field)
+            hashes |= {f"vocab.{field}.{name}": now[name] for name in _seen(recipe, side) if now[name] != first[name]}
+    return settings | {key: _TEXT + value for key, value in hashes.items()}
+
+
+def vocabulary_marks(recipe: Recipe) -> dict[str, dict[str, str]]:
+    """By field, hashes of the options that the run began with, for as long as the writer would see no difference.
+
+    Journal keys hold the hash of whole options. Keeping the first lets the wordings change that no writer is shown.
+    """
+    marks = {}
+    for field in recipe.vocabulary:
+        now, first = _marks(recipe, field), recipe.pipeline.begun_with.get(field, {})
+        same = first.keys() == now.keys() and all(first[n] == now[n] for n in ("shared", *_seen(recipe, "writer")))
+        marks[field] = first if same else now
+    return marks
+
+
+def _marks(recipe: Recipe, field: str) -> dict[str, str]:
+    options = [option.model_dump(exclude_defaults=True) for option in recipe.vocabulary[field].values()]
+    shared = [{key: value for key, value in option.items() if key not in _ASIDES} for option in options]
+    asides = {name: [option.get(name) for option in options] for name in _ASIDES}
+    return {name: _hash(content) for name, content in {"whole": options, "shared": shared, **asides}.items()}
+
+
+def _seen(recipe: Recipe, side: str) -> list[str]:
+    sources = " ".join(prompt.source for key, prompt in recipe.prompts.items() if key.startswith(side))
+    code = " ".join(re.findall(r"\{[{%].*?[%}]\}", sources, re.S))
+    embedded = recipe.model(side).backend == "embedded"
+    return [name for name, own in _ASIDES.items() if (embedded and own == side) or re.search(rf"\b{name}\b", code)]
 
 
 def differences(stored: dict[str, Any], wanted: dict[str, Any]) -> list[str]:

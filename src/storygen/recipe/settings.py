@@ -107,6 +107,8 @@ class Retries(Strict):
 
 class Pipeline(Strict):
     name: str = "custom"
+    # Raised when a bundled pipeline changes its data. A run of an earlier revision goes on with its own copy.
+    revision: int = 1
     seed: int = 0
     vocab: VocabFiles = VocabFiles()
     sampler: SamplerSettings = SamplerSettings()
@@ -116,3 +118,5 @@ class Pipeline(Strict):
     retries: Retries = Retries()
     limits: Limits = Limits()
     serving: Serving = Serving()
+    # Only in a run's own copy: see `fingerprint.vocabulary_marks`.
+    begun_with: dict[str, dict[str, str]] = Field(default_factory=dict)

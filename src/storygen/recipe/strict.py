@@ -16,6 +16,9 @@ MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
 MAX_NODES = 50_000
 
+# libyaml is ten times as fast, and every command reads the vocabularies.
+_SafeLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
 
 class Strict(BaseModel):
     """Settings that refuse unknown keys and never guess at a type."""
@@ -26,7 +29,7 @@ class Strict(BaseModel):
 Model = TypeVar("Model", bound=BaseModel)
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(_SafeLoader):
     """Refuses repeated keys, of which PyYAML would silently keep the last."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
@@ -53,6 +56,8 @@ def parse_yaml(text: str, source: str) -> Any:
         mark = getattr(error, "problem_mark", None)
         where = f"{source}, line {mark.line + 1}" if mark else source
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
+        if "nesting depth" in problem:  # libyaml's own limit, which it meets while looking ahead
+            raise _too_deep(source) from None
         raise StorygenError(
             f"{where}: invalid YAML: {problem}. Indent with spaces, and quote text that holds ':' or '#'."
         ) from None
@@ -66,10 +71,14 @@ def read_yaml(path: Path) -> Any:
 
 def _refuse_deep(text: str, source: str) -> None:
     depth = 0
-    for event in yaml.parse(text, yaml.SafeLoader):
+    for event in yaml.parse(text, _SafeLoader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH:
-            raise StorygenError(f"{source}: is nested more than {MAX_DEPTH} levels deep. Flatten it.")
+            raise _too_deep(source)
+
+
+def _too_deep(source: str) -> StorygenError:
+    return StorygenError(f"{source}: is nested more than {MAX_DEPTH} levels deep. Flatten it.")
 
 
 def _refuse_huge(data: Any, source: str) -> None:
