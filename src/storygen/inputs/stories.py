@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from storygen.errors import StorygenError, suggest
 from storygen.inputs.tables.any_file import TEXT_SUFFIXES, read_records
-from storygen.inputs.tables.decoding import find_encoding, read_lines
 from storygen.inputs.tables.record import MAX_STORY_CHARACTERS, Record, column_key, story_text
+from storygen.inputs.text import TextFile
 
 log = logging.getLogger("storygen")
 
@@ -132,7 +132,7 @@ def _read_folder(folder: Path) -> list[str]:
     for path in files:
         if path.stat().st_size > 4 * MAX_STORY_CHARACTERS:
             raise StorygenError(f"{path} is over the limit of {MAX_STORY_CHARACTERS:,} characters. Use a summary.")
-        stories.append(story_text("".join(read_lines(path, find_encoding(path))), str(path)))
+        stories.append(story_text("".join(TextFile(path)), str(path)))
     return stories
 
 

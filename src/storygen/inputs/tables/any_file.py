@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from storygen.errors import StorygenError
-from storygen.inputs.tables.decoding import find_encoding, read_lines
 from storygen.inputs.tables.delimited import delimited_records, find_layout
 from storygen.inputs.tables.grid import no_header
 from storygen.inputs.tables.json_rows import json_records
 from storygen.inputs.tables.record import Record
 from storygen.inputs.tables.workbook import workbook_records
+from storygen.inputs.text import TextFile
 
 log = logging.getLogger("storygen")
 
@@ -39,21 +39,21 @@ def read_records(path: Path, known: Sequence[str]) -> Iterator[Record]:
         return parquet_records(path)
     if start.startswith(b"PK\x03\x04"):
         return workbook_records(path, known)
-    encoding, suffix = find_encoding(path), path.suffix.lower()
-    first_line = next((line for line in read_lines(path, encoding) if line.strip()), None)
+    text, suffix = TextFile(path), path.suffix.lower()
+    first_line = next((line for line in text if line.strip()), None)
     if first_line is None:
         return iter(())
     if _JSON_START.match(first_line):
-        return json_records(path, encoding, known)
-    layout = find_layout(path, encoding, known)
+        return json_records(text, known)
+    layout = find_layout(text, known)
     if not (layout and layout[1].known):
         if suffix in JSON_SUFFIXES:
-            return json_records(path, encoding, known)
+            return json_records(text, known)
         if suffix in TEXT_SUFFIXES:
-            return _line_records(path, encoding)
+            return _line_records(text)
     if layout is None:
         raise no_header(path, known)
-    return delimited_records(path, encoding, *layout)
+    return delimited_records(text, *layout)
 
 
 def _first_bytes(path: Path) -> bytes:
@@ -73,8 +73,9 @@ def _first_bytes(path: Path) -> bytes:
     return start
 
 
-def _line_records(path: Path, encoding: str) -> Iterator[Record]:
-    lines = {number: line for number, line in enumerate(read_lines(path, encoding), 1) if line.strip()}
+def _line_records(text: TextFile) -> Iterator[Record]:
+    path = text.path
+    lines = {number: line for number, line in enumerate(text, 1) if line.strip()}
     steps = {number + 1 in lines for number in list(lines)[:-1]}
     if len(steps) > 1:
         raise StorygenError(

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from storygen.errors import StorygenError
-from storygen.inputs.tables.decoding import read_lines
 from storygen.inputs.tables.record import AMBIGUOUS, Record, column_key, make_record, shown
+from storygen.inputs.text import TextFile
 
 MAX_DOCUMENT_BYTES = 200_000_000
 
@@ -32,8 +32,8 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(object_pairs_hook=_object, strict=False)
 
 
-def json_records(path: Path, encoding: str, known: Collection[str]) -> Iterator[Record]:
-    values = _values(path, encoding)
+def json_records(text: TextFile, known: Collection[str]) -> Iterator[Record]:
+    path, values = text.path, _values(text)
     first, second = next(values, None), next(values, None)
     if first is None:
         return
@@ -45,9 +45,9 @@ def json_records(path: Path, encoding: str, known: Collection[str]) -> Iterator[
         yield _record(f"{path}, line {line}", value)
 
 
-def _values(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
+def _values(text: TextFile) -> Iterator[tuple[int, Any]]:
     """Each top-level value with its line number."""
-    lines = enumerate(read_lines(path, encoding), 1)
+    path, lines = text.path, enumerate(text, 1)
     one_to_a_line = False
     for number, line in lines:
         if not line.strip():
