@@ -4,7 +4,7 @@ import asyncio
 import signal
 import sys
 import threading
-from collections.abc import Coroutine, Iterable
+from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -53,19 +53,9 @@ def _run_here(work: Coroutine[Any, Any, Result]) -> Result:
 
 async def until_first_ends(*works: Coroutine[Any, Any, Any]) -> None:
     """Run `works` until one ends, cancel the others, and raise the error that it ended with, if any."""
-    await _until(asyncio.FIRST_COMPLETED, works)
-
-
-async def until_all_end(*works: Coroutine[Any, Any, Any]) -> None:
-    """Run `works` to their ends. The first error cancels the others, and is raised as it is."""
-    if works:
-        await _until(asyncio.FIRST_EXCEPTION, works)
-
-
-async def _until(condition: str, works: Iterable[Coroutine[Any, Any, Any]]) -> None:
     tasks = [asyncio.create_task(work) for work in works]
     try:
-        ended, _ = await asyncio.wait(tasks, return_when=condition)
+        ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         for task in tasks:
             if task in ended:
                 task.result()

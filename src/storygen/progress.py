@@ -3,10 +3,11 @@
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import TypeVar
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -14,6 +15,8 @@ from rich.progress_bar import ProgressBar
 from rich.text import Text
 
 _SECONDS_BETWEEN_LINES = 15
+
+Item = TypeVar("Item")
 
 
 @dataclass
@@ -27,29 +30,43 @@ class Progress:
     rejected: int = 0
     requests: int = 0
     tokens: int = 0
+    unit: str = "tuples"
+    # Anything else worth showing, such as a loss.
+    note: str = ""
+
+
+def tracked(items: Iterable[Item], label: str, total: int, unit: str = "batches") -> Iterator[Item]:
+    progress = Progress(label, total, unit=unit)
+    with show_progress(progress, lasting=False):
+        for item in items:
+            yield item
+            progress.done += 1
 
 
 @contextmanager
-def show_progress(progress: Progress) -> Iterator[None]:
-    started = time.monotonic()
+def show_progress(progress: Progress, lasting: bool = True) -> Iterator[None]:
+    """`lasting` leaves the last counts on the screen."""
+    started, done_before = time.monotonic(), progress.done
 
     def line() -> str:
-        return describe(progress, time.monotonic() - started)
+        return describe(progress, time.monotonic() - started, done_before)
 
     def bar() -> Group:
         return Group(ProgressBar(max(progress.total, progress.done), progress.done), Text("\n" + line()))
 
     console = Console(stderr=True)
     if console.is_terminal and not console.is_dumb_terminal:
-        with Live(get_renderable=bar, console=console, refresh_per_second=2, redirect_stdout=False):
+        with Live(
+            get_renderable=bar, console=console, refresh_per_second=2, redirect_stdout=False, transient=not lasting
+        ):
             yield
     else:
-        with repeating(lambda: print(line(), file=sys.stderr, flush=True), _SECONDS_BETWEEN_LINES):
+        with repeating(lambda: print(line(), file=sys.stderr, flush=True), _SECONDS_BETWEEN_LINES, lasting):
             yield
 
 
 @contextmanager
-def repeating(report: Callable[[], object], seconds: float) -> Iterator[None]:
+def repeating(report: Callable[[], object], seconds: float, at_end: bool = True) -> Iterator[None]:
     """Call `report` from time to time while the block lasts, and once at its end."""
     ended = threading.Event()
 
@@ -64,22 +81,21 @@ def repeating(report: Callable[[], object], seconds: float) -> Iterator[None]:
     finally:
         ended.set()
         thread.join()
-        report()
+        if at_end:
+            report()
 
 
-def describe(progress: Progress, seconds: float) -> str:
+def describe(progress: Progress, seconds: float, done_before: int = 0) -> str:
     seconds = max(seconds, 1e-3)
-    total = max(progress.total, progress.done)
-    left = timedelta(seconds=round(seconds * (total - progress.done) / progress.done)) if progress.done else "?"
-    parts = [
-        f"{progress.label}: {progress.done:,}/{total:,} tuples",
-        f"{progress.requests / seconds:.1f} requests/s",
-        f"{progress.tokens:,} tokens ({progress.tokens / seconds:,.0f}/s)",
-        f"{timedelta(seconds=round(seconds))} gone",
-        f"{left} left",
-    ]
+    total, new = max(progress.total, progress.done), progress.done - done_before
+    left = timedelta(seconds=round(seconds * (total - progress.done) / new)) if new else "?"
+    parts = [f"{progress.label}: {progress.done:,}/{total:,} {progress.unit}", progress.note]
+    if progress.requests:
+        parts.append(f"{progress.requests / seconds:.1f} requests/s")
+        parts.append(f"{progress.tokens:,} tokens ({progress.tokens / seconds:,.0f}/s)")
+    parts += [f"{timedelta(seconds=round(seconds))} gone", f"{left} left"]
     if progress.accepted:
         parts.append(f"yield {progress.accepted / (progress.accepted + progress.rejected):.0%}")
     elif progress.rejected:
         parts.append(f"{progress.rejected:,} rejected")
-    return ", ".join(parts)
+    return ", ".join(filter(None, parts))

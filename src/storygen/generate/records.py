@@ -28,6 +28,8 @@ class Record(NamedTuple):
     detail: str | None = None
     # The token limit that a failed request had.
     limit: int | None = None
+    # The reply as it came, where cleaning changed it.
+    raw: str | None = None
 
     @property
     def side(self) -> str:

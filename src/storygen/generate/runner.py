@@ -2,12 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import count
 
-from storygen.backends.base import Backend, Reply
-from storygen.coroutines import until_first_ends
+from storygen.backends.asking import Asking
+from storygen.backends.base import Reply
 from storygen.generate.journal import BLOCK_SIZE, Block
 from storygen.generate.records import Record
 from storygen.generate.store import RunStore
@@ -16,7 +15,7 @@ from storygen.generate.tuple_state import Plan, Request
 from storygen.generate.watchdog import Watchdog
 from storygen.generate.window import Publish, Window
 from storygen.generate.workload import Job
-from storygen.progress import Progress
+from storygen.recipe.task import Task
 
 
 @dataclass(slots=True)
@@ -27,23 +26,26 @@ class _Active:
     sent: set[str] = field(default_factory=set)
 
 
+@dataclass(slots=True)
+class _Errand:
+    runner: "Runner"
+    active: _Active
+    request: Request
+
+    def task(self) -> Task | None:
+        return self.runner.task(self.active, self.request)
+
+    def take(self, reply: Reply) -> None:
+        self.runner.take(self.active, self.request, reply)
+
+
 class Runner:
-    def __init__(
-        self,
-        store: RunStore,
-        job: Job,
-        survey: dict[int, Summary],
-        backends: Mapping[str, Backend],
-        publish: Publish,
-        progress: Progress,
-    ) -> None:
-        self._store, self._job, self._survey, self._backends, self._progress = store, job, survey, backends, progress
+    def __init__(self, store: RunStore, job: Job, survey: dict[int, Summary], asking: Asking, publish: Publish) -> None:
+        self._store, self._job, self._survey, self._asking = store, job, survey, asking
+        backends, self._progress = asking.backends, asking.progress
         self._window = Window(store, publish)
         worked = {side for side in backends if any(summary.count("answers", side) for summary in survey.values())}
         self._watchdog = Watchdog(store.recipe, worked)
-        # Oldest tuple first, so that blocks finish in order.
-        self._queues = {side: asyncio.PriorityQueue[tuple[int, int, _Active, Request]]() for side in backends}
-        self._tickets = count()
         self._active = 0
         # Twice the slots, so that whichever model is slower always has a queue.
         self._max_active = 2 * sum(backend.slots for backend in backends.values())
@@ -52,10 +54,9 @@ class Runner:
         self._tuple_ended = asyncio.Event()
 
     async def run(self) -> None:
-        slots = [self._serve(side) for side, backend in self._backends.items() for _ in range(backend.slots)]
         try:
             # Only the feeder ends without an error.
-            await until_first_ends(self._feed(), self._window.keep_synced(), *slots)
+            await self._asking.during(self._feed(), self._window.keep_synced())
             self._watchdog.job_ended()
         finally:
             self._window.close(self._watchdog.pardons)
@@ -106,41 +107,31 @@ class Runner:
         for request in active.plan.requests:
             if request.work in self._job.scope and request.step.key not in active.sent:
                 active.sent.add(request.step.key)
-                self._queues[request.work.side].put_nowait((active.plan.id, next(self._tickets), active, request))
+                # Oldest tuple first, so that blocks finish in order.
+                self._asking.put(request.work.side, active.plan.id, _Errand(self, active, request))
 
-    async def _serve(self, side: str) -> None:
-        planner, backend, queue = self._store.planner, self._backends[side], self._queues[side]
-        while True:
-            _, _, active, request = await queue.get()
-            step = request.step
-            # The tuple may have been rejected, or another draft taken, while this request waited.
-            if any(wanted.step.key == step.key for wanted in active.plan.requests):
-                self._watchdog.step_started(request)
-                reply = await backend.answer(planner.task(active.plan, request.draft, step.name, step.attempt))
-                self._record(active, request, reply)
-                active.plan = planner.plan(active.block.history(active.plan.id))
-            else:
-                self._watchdog.step_dropped(request)
-            active.sent.remove(step.key)
-            self._enqueue(active)
-            if not active.sent:
-                self._end(active)
+    def task(self, active: _Active, request: Request) -> Task | None:
+        step = request.step
+        # The tuple may have been rejected, or another draft taken, while this request waited.
+        if any(wanted.step.key == step.key for wanted in active.plan.requests):
+            self._watchdog.step_started(request)
+            return self._store.planner.task(active.plan, request.draft, step.name, step.attempt)
+        self._watchdog.step_dropped(request)
+        self._settle(active, request)
+        return None
 
-    def _record(self, active: _Active, request: Request, reply: Reply) -> None:
-        draft, step = request.draft, request.step
-        record = Record(
-            *(active.plan.id, draft.role, step.name, draft.number, step.attempt, step.key, time.time()),
-            *reply.tokens,
-            text=reply.text,
-            scores=reply.scores,
-            error=reply.error,
-            detail=reply.detail,
-            limit=self._store.recipe.model(request.work.side).max_tokens if reply.error else None,
-        )
+    def take(self, active: _Active, request: Request, reply: Reply) -> None:
+        record = record_of(self._store, active.plan.id, request, reply)
         active.block.append(record)
-        self._progress.requests += 1
-        self._progress.tokens += sum(reply.tokens)
         self._watchdog.step_answered(request, record)
+        active.plan = self._store.planner.plan(active.block.history(active.plan.id))
+        self._settle(active, request)
+
+    def _settle(self, active: _Active, request: Request) -> None:
+        active.sent.remove(request.step.key)
+        self._enqueue(active)
+        if not active.sent:
+            self._end(active)
 
     def _end(self, active: _Active) -> None:
         accepted = active.plan.verdict == "accepted"
@@ -152,3 +143,10 @@ class Runner:
         self._window.release(active.block)
         self._watchdog.tuple_ended(active.plan)
         self._tuple_ended.set()
+
+
+def record_of(store: RunStore, tuple_id: int, request: Request, reply: Reply) -> Record:
+    draft, step = request.draft, request.step
+    limit = store.recipe.model(request.work.side).max_tokens if reply.error else None
+    where = (tuple_id, draft.role, step.name, draft.number, step.attempt, step.key, time.time())
+    return Record(*where, *reply.tokens, reply.text, reply.scores, reply.error, reply.detail, limit, reply.raw)

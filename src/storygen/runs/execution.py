@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, AsyncExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 
-from storygen.backends.choose import make_backend
+from storygen.backends.asking import Asking, opened
 from storygen.backends.gpus import must_swap, share_gpus
 from storygen.backends.launcher import Server
 from storygen.coroutines import run_to_end, until_first_ends
@@ -87,14 +87,9 @@ class Execution:
         sides = [side for side in SIDES if any(work.side == side for work in job.scope)]
         async with AsyncExitStack() as stack:
             servers = await self._start_servers([side for side in sides if side in self.serve], stack)
-            recipe = _served_at(self.store.recipe, servers)
-            backends = {side: make_backend(recipe, side) for side in sides}
-            # Servers are checked at once, and embedded models take a while to load.
-            for side in sorted(sides, key=lambda side: recipe.model(side).backend == "embedded"):
-                stack.push_async_callback(backends[side].close)
-                await backends[side].open()
+            backends = await stack.enter_async_context(opened(_served_at(self.store.recipe, servers), sides))
             self.commit()
-            runner = Runner(self.store, job, summaries, backends, partial(write_shard, self.store), progress)
+            runner = Runner(self.store, job, summaries, Asking(backends, progress), partial(write_shard, self.store))
             with self.display(progress):
                 await until_first_ends(runner.run(), *(one.supervise() for own in servers.values() for one in own))
 
