@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from storygen.cli import model_options as options
-from storygen.cli.options import AsJson, Assignments
+from storygen.cli.judging import JudgeOptions, with_judge_options
+from storygen.cli.options import AsJson
 from storygen.cli.output import plain, print_json
 from storygen.errors import StorygenError
 
@@ -74,7 +75,9 @@ def embed(
     print(plain(f"Wrote {rows:,} vectors of {dimensions:,} dimensions to {out}"))
 
 
+@with_judge_options
 def compare(
+    judge: JudgeOptions,
     context: typer.Context,
     file: TriplesFile,
     out: Annotated[Path, typer.Option(help="A .jsonl file, or a submission .zip to put track_a.jsonl in.")],
@@ -87,19 +90,13 @@ def compare(
     by_sentence: options.BySentence = False,
     device: options.Device = None,
     batch_size: options.BatchSize = None,
-    judge_url: options.JudgeUrls = None,
-    judge_model: options.JudgeModel = None,
-    concurrency: options.Concurrency = None,
     votes: Annotated[int, typer.Option(help="Votes in each order of the candidates.", rich_help_panel="LLM")] = 1,
-    pipeline: options.Pipeline = "paper",
-    assignments: Assignments = None,
 ) -> None:
     """Decide which candidate is closer in each triple (Track A), by a model or by an LLM's votes."""
     from storygen.dataset.submission import DECISION_SUFFIXES, check_out
     from storygen.inputs.stories import read_triples
 
-    overrides = options.judge_settings(assignments, judge_url, judge_model, concurrency)
-    if bool(model) == bool(overrides or pipeline != "paper" or votes != 1):
+    if bool(model) == bool(judge["settings"] or judge["batch"] or judge["pipeline"] != "paper" or votes != 1):
         raise StorygenError("Give either --model, to compare by vectors, or --judge-url, to ask an LLM.")
     if not model and (aspects or instruction or keep or max_chars or by_sentence):
         raise StorygenError("The encoding options need --model. To steer an LLM, edit prompts/compare.jinja.")
@@ -113,7 +110,7 @@ def compare(
     else:
         from storygen.judging.voting import compare_by_llm
 
-        decisions = compare_by_llm(triples, out=out, votes=votes, pipeline=pipeline, settings=overrides)
+        decisions = compare_by_llm(triples, out=out, votes=votes, **judge)
     print(plain(f"Wrote {len(decisions):,} decisions to {out}; text_a is closer in {sum(decisions):,}"))
 
 

@@ -18,7 +18,7 @@ from storygen.embedding.name_masking import NameMaskingTransformer, mask_names
 from storygen.embedding.vectors import Vectors, unit
 from storygen.errors import StorygenError, suggest
 from storygen.inputs.given import check_stories
-from storygen.tracking import tracked
+from storygen.progress import tracked
 
 logger = logging.getLogger("storygen")
 
