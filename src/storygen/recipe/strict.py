@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from storygen.errors import StorygenError, suggest
-from storygen.files import read_text
+from storygen.inputs.text import read_text
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
