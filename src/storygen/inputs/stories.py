@@ -1,19 +1,27 @@
 """Stories and labelled triples from a user's files. Results go by order, so no row is ever dropped."""
 
+import json
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from storygen.errors import StorygenError, suggest
+from storygen.inputs.compression import check_packed, format_suffix
+from storygen.inputs.sources import table_files
 from storygen.inputs.tables.any_file import TEXT_SUFFIXES, read_records
-from storygen.inputs.tables.record import MAX_STORY_CHARACTERS, Record, column_key, story_text
+from storygen.inputs.tables.prose import prose_records
+from storygen.inputs.tables.record import AMBIGUOUS, Record, UnusableStory, column_key, is_missing, is_prose
 from storygen.inputs.text import TextFile
 
 log = logging.getLogger("storygen")
 
 _STORY_COLUMNS = ("text", "story", "summary", "plot", "synopsis", "story_text", "plot_summary")
+_ID_COLUMNS = ("id", "story_id", "plot_id", "doc_id", "movie_id", "book_id", "wikipedia_id", "uid", "uuid", "file")
+_TITLE_COLUMNS = ("title", "story_title", "movie_title", "book_title", "name")
+_URL_COLUMNS = ("url", "source_url", "link", "uri", "address", "wiki_page", "source")
 # The task's own name comes first.
 _TRIPLE_COLUMNS = (
     ("anchor_text", "anchortext", "anchor", "anchor_story"),
@@ -21,6 +29,7 @@ _TRIPLE_COLUMNS = (
     ("text_b", "textb", "story_b"),
 )
 _LABEL_COLUMNS = ("text_a_is_closer", "textaiscloser", "a_is_closer")
+_TRIPLE_NAMES = [name for names in zip_longest(*_TRIPLE_COLUMNS, _LABEL_COLUMNS) for name in names if name]
 
 
 class Triple(NamedTuple):
@@ -30,53 +39,123 @@ class Triple(NamedTuple):
     a_is_closer: bool | None
 
 
-def read_stories(path: str | Path, column: str | None = None) -> list[str]:
-    """The stories in a JSONL, JSON, CSV, TSV, Parquet, xlsx or text file, or in a folder of text files."""
-    path = Path(path)
-    if path.is_dir():
-        return _read_folder(path)
-    records = _all_records(path, [column_key(column)] if column else _STORY_COLUMNS)
-    key = _given_column(records, column, path) if column else _story_column(records, path)
-    return [record.story(key) for record in records]
+class Story(NamedTuple):
+    text: str
+    # Such as `stories.csv, row 4`.
+    where: str
+    id: str | None
+    title: str | None
+    url: str | None
+    # Every other column, under its name in the file, with values that JSON can hold.
+    columns: dict[str, Any]
+    # Why the text is empty: `empty`, `not_text`, `too_long` or `unreadable`.
+    problem: str | None = None
 
 
-def read_triples(path: str | Path, labelled: bool) -> list[Triple]:
+def stream_stories(source: str | Path, column: str | None = None, *, keep_unusable: bool = False) -> Iterator[Story]:
+    """The stories of a file, a folder or a Hub dataset. An unusable row is an error, unless it is to be kept."""
+    for first, records in _files(source, [column_key(column)] if column else _STORY_COLUMNS, texts=True):
+        key = _story_column(first, column)
+        yield from (story_of(record, key, keep_unusable) for record in records)
+
+
+def read_stories(source: str | Path, column: str | None = None) -> list[str]:
+    return [story.text for story in stream_stories(source, column)]
+
+
+def read_triples(source: str | Path, labelled: bool) -> list[Triple]:
     """Triples in the task's Track A columns. Unless `labelled`, labels are not read and are None."""
-    records = _all_records(Path(path), _names_in_header_order())
-    return _triples(records, labelled)
+    files = _files(source, _TRIPLE_NAMES, texts=False)
+    return [triple for first, records in files for triple in _triples(first[0], records, labelled)]
 
 
-def read_every_story(path: str | Path) -> list[str]:
-    """The distinct stories of a file that holds either stories or triples."""
-    path = Path(path)
-    if path.is_dir():
-        return list(dict.fromkeys(_read_folder(path)))
-    records = _all_records(path, [*_STORY_COLUMNS, *_names_in_header_order()])
-    if any(name in records[0].cells for name in _TRIPLE_COLUMNS[1]):
-        return list(dict.fromkeys(story for triple in _triples(records, False) for story in triple[:3]))
-    key = _story_column(records, path)
-    return list(dict.fromkeys(record.story(key) for record in records))
+def read_every_story(source: str | Path) -> list[str]:
+    """The distinct stories of a source that holds either stories or triples."""
+    stories: list[str] = []
+    for first, records in _files(source, [*_STORY_COLUMNS, *_TRIPLE_NAMES], texts=True):
+        if any(name in first[0].cells for name in _TRIPLE_COLUMNS[1]):
+            stories += (story for triple in _triples(first[0], records, False) for story in triple[:3])
+        else:
+            key = _story_column(first, None)
+            stories += (record.story(key) for record in records)
+    return list(dict.fromkeys(stories))
 
 
-def _names_in_header_order() -> list[str]:
-    groups = (*_TRIPLE_COLUMNS, _LABEL_COLUMNS)
-    return [names[0] for names in groups] + [name for names in groups for name in names[1:]]
+def story_of(record: Record, key: str, keep_unusable: bool = False) -> Story:
+    try:
+        text, problem = record.story(key), None
+    except UnusableStory as error:
+        if not keep_unusable:
+            raise
+        text, problem = "", error.problem
+    columns = {name: _plain(record.cells[own]) for name in record.spelt if (own := column_key(name)) not in (key, "")}
+    given = {column_key(name): value for name, value in columns.items() if not is_missing(value)}
+    ids, titles, urls = (
+        (_label(given[name]) for name in names if name in given)
+        for names in (_ID_COLUMNS, _TITLE_COLUMNS, _URL_COLUMNS)
+    )
+    url = next((url for url in urls if "://" in url or url.startswith("www.")), None)
+    return Story(text, record.where, next(ids, None), next(titles, None), url, columns, problem)
 
 
-def _all_records(path: Path, known: Sequence[str]) -> list[Record]:
-    records = list(read_records(path, known))
-    if not records:
-        raise StorygenError(f"{path}: has no rows. Check that it is the right file.")
-    return records
+def _plain(value: Any) -> Any:
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode(errors="replace").decode()
+    if value is None or isinstance(value, int):
+        return value
+    text = json.dumps(value, ensure_ascii=False, skipkeys=True, default=_as_text)
+    return json.loads(_plain(text), parse_constant=lambda _: None)
 
 
-def _triples(records: list[Record], labelled: bool) -> list[Triple]:
-    anchor, a, b = (_triple_column(records[0], names) for names in _TRIPLE_COLUMNS)
-    label = _triple_column(records[0], _LABEL_COLUMNS) if labelled else None
-    return [
-        Triple(record.story(anchor), record.story(a), record.story(b), record.truth(label) if label else None)
-        for record in records
-    ]
+def _as_text(value: Any) -> str | None:
+    return None if value is AMBIGUOUS or isinstance(value, bytes) else getattr(value, "isoformat", value.__str__)()
+
+
+def _label(value: Any) -> str:
+    """A data frame turns whole ids into floats as soon as one is missing."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def _files(source: str | Path, known: Sequence[str], texts: bool) -> Iterator[tuple[list[Record], Iterator[Record]]]:
+    """For each file, its first sound records, which tell its columns, and all of its records."""
+    paths = table_files(source, texts=texts)
+    found, in_folder = False, Path(source).expanduser().is_dir()
+    for path in paths:
+        if in_folder and format_suffix(path) in TEXT_SUFFIXES:
+            records = _story_file(path)
+        else:
+            records = read_records(path, known, keep_faulty=True)
+        if first := list(islice(records, 100)):
+            found = True
+            if not (sound := [record for record in first if record.cells or not record.fault]):
+                raise StorygenError(first[0].fault)
+            yield sound, chain(first, records)
+        elif len(paths) > 1:
+            log.warning("%s has no rows.", path)
+    if not found:
+        raise StorygenError(f"{source}: has no rows. Check that it is the right file.")
+
+
+def _story_file(path: Path) -> Iterator[Record]:
+    """One file of a folder of texts, in which a file that cannot be read is one unusable story."""
+    try:
+        check_packed(path)
+        text = TextFile(path)
+        numbered = [bool(re.match(r"[\w/-]*\d\t", line)) for line in islice(filter(str.strip, text), 20)]
+        if len(numbered) > 1 and all(numbered):
+            yield from read_records(path, _STORY_COLUMNS, keep_faulty=True)
+            return
+        for record in prose_records(text, one_story=True):
+            yield Record(record.where, {**record.cells, "file": path.name}, ["file"])
+    except StorygenError as error:
+        yield Record(str(path), {"text": None, "file": path.name}, ["file"], str(error))
+
+
+def _triples(first: Record, records: Iterator[Record], labelled: bool) -> Iterator[Triple]:
+    anchor, a, b = (_triple_column(first, names) for names in _TRIPLE_COLUMNS)
+    label = _triple_column(first, _LABEL_COLUMNS) if labelled else None
+    for record in records:
+        yield Triple(record.story(anchor), record.story(a), record.story(b), record.truth(label) if label else None)
 
 
 def _triple_column(first: Record, names: Sequence[str]) -> str:
@@ -89,19 +168,20 @@ def _triple_column(first: Record, names: Sequence[str]) -> str:
     raise StorygenError(f"{first.where}: has no column '{names[0]}', only {first.names()}. {remedy}")
 
 
-def _given_column(records: list[Record], column: str, path: Path) -> str:
-    key = column_key(column)
-    if not any(key in record.cells for record in records):
-        raise StorygenError(f"{path}: has no column '{column}'. {suggest(key, records[0].cells)}")
-    return key
-
-
-def _story_column(records: list[Record], path: Path) -> str:
-    """The one column that is named for stories, or else the one that holds prose."""
-    columns = dict.fromkeys(key for record in records[:100] for key in record.cells)
+def _story_column(records: list[Record], given: str | None) -> str:
+    """The column that was asked for, or the one that is named for stories, or else the one that holds prose."""
+    path = re.sub(r", (row|line) \d+$", "", records[0].where)
+    columns = dict.fromkeys(key for record in records for key in record.cells)
+    if given and records[0].spelt != ["file"]:
+        if column_key(given) not in columns:
+            raise StorygenError(f"{path}: has no column '{given}'. {suggest(column_key(given), columns)}")
+        return column_key(given)
     named = [key for key in columns if key in _STORY_COLUMNS]
-    prose = [key for key in columns if _holds_words(records, key, 9 if len(columns) > 1 else 2)]
+    words = 9 if len(columns) > 1 else 2
+    prose = [key for key in columns if 2 * sum(is_prose(row.cells.get(key), words) for row in records) >= len(records)]
     candidates = [key for key in named if key in prose] or named or prose
+    if not candidates and list(columns) == ["id", "column_2"]:
+        candidates = ["column_2"]
     if len(candidates) != 1:
         choices = ", ".join((candidates or list(columns))[:15]) or "it has none"
         raise StorygenError(
@@ -111,30 +191,3 @@ def _story_column(records: list[Record], path: Path) -> str:
     if not named:
         log.info("Reading the stories of %s from its column '%s'.", path, candidates[0])
     return candidates[0]
-
-
-def _holds_words(records: list[Record], key: str, words: int) -> bool:
-    cells = [record.cells.get(key) for record in records[:100]]
-    return 2 * sum(isinstance(cell, str) and len(cell.split(maxsplit=words)) >= words for cell in cells) >= len(cells)
-
-
-def _read_folder(folder: Path) -> list[str]:
-    """One story to a file, in the order of their names, with `2.txt` before `10.txt`."""
-    entries = sorted((path for path in folder.iterdir() if not path.name.startswith((".", "~$"))), key=_name_order)
-    files = [path for path in entries if path.is_file() and path.suffix.lower() in TEXT_SUFFIXES]
-    if not files:
-        raise StorygenError(f"{folder}: holds no .txt or .md files. Give a folder of them, or one table of stories.")
-    if others := sorted({path.name for path in entries} - {path.name for path in files}):
-        log.warning(
-            "%s: %d entries are not text files and are not read: %s", folder, len(others), ", ".join(others[:5])
-        )
-    stories = []
-    for path in files:
-        if path.stat().st_size > 4 * MAX_STORY_CHARACTERS:
-            raise StorygenError(f"{path} is over the limit of {MAX_STORY_CHARACTERS:,} characters. Use a summary.")
-        stories.append(story_text("".join(TextFile(path)), str(path)))
-    return stories
-
-
-def _name_order(path: Path) -> tuple[list[str], str]:
-    return [part.zfill(30) if part.isdigit() else part for part in re.split(r"(\d+)", path.stem.casefold())], path.name

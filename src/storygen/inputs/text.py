@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from io import TextIOWrapper
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path
 
 from storygen.errors import StorygenError
@@ -61,7 +61,7 @@ class TextFile:
         with open_bytes(path) as file:
             # A file's only accent may stand on its last line, so blocks of plain ASCII are left out of the sample.
             blocks = iter(lambda: file.read(4096), b"")
-            sample = next(blocks, b"") + b"".join(islice(filterfalse(bytes.isascii, blocks), 64))
+            sample = next(blocks, b"") + b"".join(islice((block for block in blocks if not block.isascii()), 64))
         self.encoding = _encoding(sample, path)
         if self.encoding == "cp1252":
             log.info("%s is not UTF-8; reading it as Windows-1252.", path)

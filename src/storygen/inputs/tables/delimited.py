@@ -7,8 +7,8 @@ from contextlib import suppress
 from itertools import islice
 
 from storygen.errors import StorygenError
-from storygen.inputs.tables.grid import HEADER_SEARCH, Header, Row, find_header, grid_records
-from storygen.inputs.tables.record import MAX_STORY_CHARACTERS, Record
+from storygen.inputs.tables.grid import HEADER_SEARCH, Header, Row, could_be_name, find_header, grid_records
+from storygen.inputs.tables.record import MAX_STORY_CHARACTERS, Record, is_prose
 from storygen.inputs.text import TextFile
 
 # Tried first, and kept for a file of one column: its commas and semicolons all belong to the stories.
@@ -18,17 +18,56 @@ _DELIMITERS = (_NO_DELIMITER, ",", ";", "\t", "|")
 _NO_ROW = re.compile(r"\s*+(```\w*)?\s*")
 
 
-def find_layout(text: TextFile, known: Sequence[str]) -> tuple[str, Header] | None:
-    """The delimiter that gives the likeliest header, and that header."""
-    layouts = []
-    for delimiter in _DELIMITERS:
-        rows: list[Row] = []
+def find_layout(text: TextFile, known: Sequence[str], *, may_be_prose: bool) -> tuple[str, Header] | None:
+    """The delimiter that gives the likeliest header, and that header. None if the file is no table."""
+    samples: dict[str, list[Row]] = {delimiter: [] for delimiter in _DELIMITERS}
+    for delimiter, rows in samples.items():
         # A wrong delimiter may trip over quotes. A true fault is reported when the rows are read.
         with suppress(_BadQuotes):
             rows.extend(islice(_rows(text, delimiter, strict=False), HEADER_SEARCH))
-        if header := find_header(rows, known):
-            layouts.append((delimiter, header))
-    return max(layouts, key=lambda layout: (*layout[1][:2], len(layout[1].names)), default=None)
+    layouts = [
+        (delimiter, header)
+        for delimiter, rows in samples.items()
+        if (header := find_header(rows, known)) and (not may_be_prose or _is_table(rows, header, delimiter))
+    ]
+    best = max(layouts, key=lambda layout: (*layout[1][:2], len(layout[1].names)), default=None)
+    # Without a header, a comma or a semicolon is too weak a sign in a file that may be prose.
+    for delimiter in "\t|" if may_be_prose else "\t|,;":
+        if names := _names_for_headerless(samples[delimiter], delimiter, rival=best is not None):
+            return delimiter, Header(0, len(names), 0, names)
+    return best
+
+
+def _is_table(rows: Sequence[Row], header: Header, delimiter: str) -> bool:
+    """A line such as `Summary`, or `Plot, counterplot and ruin`, makes no table of the prose around it."""
+    if delimiter == "\t" and header.named > 1 and header.known:
+        return True
+    above = [" ".join(cells) for number, cells in rows if number < header.number and any(cells)]
+    below = [cells for number, cells in rows if number > header.number and any(cells)]
+    fitting = sum(len(cells) == len(header.names) for cells in below)
+    if header.named == 1:
+        return bool(header.known and len(header.names) == 1 and not any(map(_is_sentence, above)))
+    plain = all(map(could_be_name, filter(None, header.names)))
+    named = header.known or delimiter == "\t" or (fitting == len(below) and all(map(str.islower, header.names)))
+    return bool(named and plain and sum(map(is_prose, above)) < min(2, fitting) and 2 * fitting > len(below))
+
+
+def _is_sentence(line: str) -> bool:
+    return is_prose(line) or line.rstrip().endswith((".", "!", "?"))
+
+
+def _names_for_headerless(rows: Sequence[Row], delimiter: str, rival: bool) -> list[str] | None:
+    """Names for rows that all begin with an id or a title, and have a story from the first row on."""
+    filled = [cells for _, cells in rows if any(cells)]
+    if not filled or (width := len(filled[0])) < 2 or not any(is_prose(cell, 4) for cell in filled[0][1:]):
+        return None
+    alike = [cells for cells in filled if len(cells) == width and cells[0] and not is_prose(cells[0])]
+    numbered = all(re.fullmatch(r"\D*\d.*", cells[0]) and " " not in cells[0] for cells in alike)
+    if len(alike) < 0.9 * len(filled) or not (numbered or (delimiter == "\t" and not rival)):
+        return None
+    if delimiter in ",;" and width > 2 and sum(is_prose(cell, 3) for cell in filled[0]) > 1:
+        return None  # a story without quotes, cut at its own commas
+    return ["id" if numbered else "column_1", *(f"column_{place}" for place in range(2, width + 1))]
 
 
 def delimited_records(text: TextFile, delimiter: str, header: Header) -> Iterator[Record]:
@@ -48,13 +87,14 @@ def _has_bare_tabs(text: TextFile, header: Header) -> bool:
             pass
     except _BadQuotes:
         rows = _rows(text, "\t", strict=True, quoted=False)
-        return all(len(cells) in (0, len(header.names)) for number, cells in rows if number > header.number)
+        widths = (len(cells) for number, cells in rows if cells and number > header.number)
+        return all(width >= len(header.names) for width in widths)
     return False
 
 
 def _rows(text: TextFile, delimiter: str, *, strict: bool, quoted: bool = True) -> Iterator[Row]:
     # The limit is the process's, so it is only ever raised.
-    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_STORY_CHARACTERS))
+    csv.field_size_limit(max(csv.field_size_limit(), 20 * MAX_STORY_CHARACTERS))
     quote = '"' if quoted else None
     number, line = 0, ""
 

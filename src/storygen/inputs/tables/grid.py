@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from storygen.errors import StorygenError
-from storygen.inputs.tables.record import Record, column_key, make_record
+from storygen.inputs.tables.record import Record, column_key, is_prose, make_record
 
 log = logging.getLogger("storygen")
 
@@ -40,19 +40,19 @@ def find_header(rows: Sequence[Row], known: Collection[str]) -> Header | None:
         others = [name for name in given if column_key(name) not in known]
         header = Header(len(given) - len(others), len(given), number, names)
         # A row of data may have a cell such as `summary`, so only a row of plain names displaces a known header.
-        if not all(map(_could_be_name, others)) and (not header.known or (best and best.known)):
+        if not all(map(could_be_name, others)) and (not header.known or (best and best.known)):
             continue
         # A title such as `Summary` gives way to the header below it.
         if best is None or header[:2] > best[:2] or (header[:2] == best[:2] and not others and names != best.names):
             best = header
     if best and not best.known:
         above = [cell for number, cells in rows if number < best.number for cell in cells]
-        if any(isinstance(cell, str) and len(cell.split()) >= 8 for cell in above):
+        if any(map(is_prose, above)):
             return None
     return best
 
 
-def _could_be_name(cell: str) -> bool:
+def could_be_name(cell: str) -> bool:
     return len(cell) <= 40 and len(cell.split()) <= 3 and bool(re.match(r"[^\W\d].*(?<![.!?])$", cell))
 
 
@@ -77,18 +77,16 @@ def grid_records(source: str, rows: Iterable[Row], header: Header, *, delimited:
             continue
         # A lone `""` is how CSV writes an empty value.
         if all(map(is_blank, cells)) and not (delimited and len(header.names) == 1 and list(cells) == [""]):
-            blanks.append(number)
+            blanks = [*blanks[:10], number]
             continue
-        between += blanks
-        blanks.clear()
+        between, blanks = (between + blanks)[:11], []
         if [str(cell).strip() for cell in cells[:width]] == header.names[:width]:
             log.warning("%s repeats the header, and is not read as a story.", where)
             continue
         if delimited and not all(map(is_blank, cells[width:])):
-            raise StorygenError(
-                f"{where}: has {len(cells)} cells under a header of {width}. "
-                "Put double quotes around text that holds the delimiter, or name every column."
-            )
+            remedy = "Put double quotes around text that holds the delimiter, or name every column."
+            yield Record(where, {}, fault=f"{where}: has {len(cells)} cells under a header of {width}. {remedy}")
+            continue
         yield make_record(where, zip(header.names, [*cells, *[None] * width], strict=False))
     if between and header.named == 1:
         # With one column, a blank row cannot be told from a story that was left out.

@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Collection, Iterator
-from itertools import chain
+from io import StringIO
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,11 @@ from storygen.errors import StorygenError
 from storygen.inputs.tables.record import AMBIGUOUS, Record, column_key, make_record, shown
 from storygen.inputs.text import TextFile
 
-MAX_DOCUMENT_BYTES = 200_000_000
+MAX_DOCUMENT_CHARACTERS = 200_000_000
 
 # Besides space: commas, comments, and the code fence of a file pasted from a chat.
 _BETWEEN_VALUES = re.compile(r"(?:[\s,]+|(?:#|//)[^\n]*|```\w*)*+")
+_WHOLE_LINE = re.compile(r'\{".*\}\s*')
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -46,23 +48,26 @@ def json_records(text: TextFile, known: Collection[str]) -> Iterator[Record]:
 
 
 def _values(text: TextFile) -> Iterator[tuple[int, Any]]:
-    """Each top-level value with its line number."""
+    """Each top-level value with its line number. A broken line of JSONL gives its error in place of a value."""
     path, lines = text.path, enumerate(text, 1)
-    one_to_a_line = False
+    opening = list(islice(filter(str.strip, text), 3))
+    one_to_a_line = len(opening) > 1 and all(_WHOLE_LINE.fullmatch(line) for line in opening[1:])
+    one_to_a_line = one_to_a_line and not opening[0].rstrip().endswith("[") and opening[0].startswith("{")
     for number, line in lines:
-        if not line.strip():
-            continue
         try:
             found = list(_parse(line, number, path))
-        except StorygenError:
+        except StorygenError as error:
             if one_to_a_line:
-                raise
-            if path.stat().st_size > MAX_DOCUMENT_BYTES:
-                raise StorygenError(
-                    f"{path}: line {number} is no complete JSON value, and a JSON document may have at most "
-                    f"{MAX_DOCUMENT_BYTES:,} bytes. Save it as JSONL, one row to a line."
-                ) from None
-            yield from _parse(line + "".join(rest for _, rest in lines), number, path)
+                yield number, error
+                continue
+            document = StringIO()
+            for rest in chain([line], (rest for _, rest in lines)):
+                if document.write(rest) and document.tell() > MAX_DOCUMENT_CHARACTERS:
+                    raise StorygenError(
+                        f"{path}: line {number} is no complete JSON value, and a JSON document may have at most "
+                        f"{MAX_DOCUMENT_CHARACTERS:,} characters. Save it as JSONL, one row to a line."
+                    ) from None
+            yield from _parse(document.getvalue(), number, path)
             return
         one_to_a_line |= bool(found)
         yield from found
@@ -131,4 +136,5 @@ def _record(where: str, value: Any) -> Record:
         return make_record(where, value.items())
     if isinstance(value, str):
         return Record(where, {"text": value})
-    raise StorygenError(f'{where}: is not an object such as {{"text": "..."}}. Mend it or remove it.')
+    fault = f'{where}: is not an object such as {{"text": "..."}}. Mend it or remove it.'
+    return Record(where, {}, fault=str(value) if isinstance(value, StorygenError) else fault)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -11,6 +11,9 @@ from storygen.errors import StorygenError
 MAX_STORY_CHARACTERS = 1_000_000
 
 _BROKEN = re.compile(r"[\x00\ud800-\udfff]")
+# Project Gutenberg's licence stands before the first of these lines and after the second.
+BOOK_START = re.compile(r"^ *\*{3} ?START OF (?:\w+ ){0,2}PROJECT GUTENBERG(?:[^*]{0,300}\*{3}|.*)", re.M | re.I)
+BOOK_END = re.compile(r"^ *(?:\*{3} ?)?END OF (?:\w+ ){0,2}PROJECT GUTENBERG", re.M | re.I)
 # What spreadsheets and data frames write where a value is missing.
 _PLACEHOLDERS = {"", "-", "?", "na", "n/a", "nan", "none", "null", "<na>", "\\n"}
 _PLACEHOLDERS |= {"#n/a", "#name?", "#ref!", "#value!", "#div/0!", "#num!", "#null!", "#error!"}
@@ -38,22 +41,41 @@ def is_missing(value: Any) -> bool:
     return value is None or value != value
 
 
+class UnusableStory(StorygenError):
+    def __init__(self, message: str, problem: str = "unreadable") -> None:
+        super().__init__(message)
+        self.problem = problem
+
+
+def is_prose(cell: Any, words: int = 8) -> bool:
+    return isinstance(cell, str) and len(cell.split(maxsplit=words)) >= words and not cell.startswith(('{"', '["'))
+
+
 class Record(NamedTuple):
     # Such as `stories.csv, row 4`.
     where: str
     # By column key. A name that stands twice has the value `AMBIGUOUS`, which is an error only if it is read.
     cells: dict[str, Any]
+    # The columns' names as the file spells them, in its order and with the blank ones.
+    spelt: Sequence[str] = ()
+    # The message for a row that could not be taken apart.
+    fault: str | None = None
 
     def get(self, column: str) -> Any:
         value = self.cells.get(column)
         if value is AMBIGUOUS:
-            raise StorygenError(f"{self.where}: two columns are named '{column}'. Rename or remove one.")
+            raise UnusableStory(f"{self.where}: two columns are named '{column}'. Rename or remove one.")
         return value
 
     def story(self, column: str) -> str:
+        if self.fault:
+            raise UnusableStory(self.fault)
         if column not in self.cells:
-            raise StorygenError(f"{self.where}: has no '{column}', only {self.names()}. Add it, or remove the row.")
-        return story_text(self.get(column), f"{self.where}: '{column}'")
+            raise UnusableStory(
+                f"{self.where}: has no '{column}', only {self.names()}. Add it, or remove the row.", "empty"
+            )
+        named = column in map(column_key, self.spelt)
+        return story_text(self.get(column), f"{self.where}: '{column}'" if named else self.where)
 
     def truth(self, column: str) -> bool:
         value = self.get(column)
@@ -72,23 +94,29 @@ AMBIGUOUS = object()
 
 def make_record(where: str, pairs: Iterable[tuple[str, Any]]) -> Record:
     cells: dict[str, Any] = {}
+    spelt = []
     for name, value in pairs:
+        spelt.append(name)
         if key := column_key(name):
             cells[key] = AMBIGUOUS if key in cells else value
-    return Record(where, cells)
+    return Record(where, cells, spelt)
 
 
 def story_text(value: Any, where: str) -> str:
     """The same text whichever program saved it."""
+    if isinstance(value, str) and "***" in value and (start := BOOK_START.search(value)):
+        value = BOOK_END.split(value[start.end() :], maxsplit=1)[0]
     if is_missing(value):
         held = f" (it holds {shown(value)})" if isinstance(value, str) and value.strip() else ""
-        raise StorygenError(f"{where} is empty{held}. Fill in the story or remove it: results go by order.")
+        raise UnusableStory(f"{where} is empty{held}. Fill in the story or remove it: results go by order.", "empty")
     if not isinstance(value, str):
-        raise StorygenError(f"{where} is {shown(value)}, not text. Put the story there as one string.")
+        raise UnusableStory(f"{where} is {shown(value)}, not text. Put the story there as one string.", "not_text")
     if len(value) > MAX_STORY_CHARACTERS:
-        raise StorygenError(f"{where} is over the limit of {MAX_STORY_CHARACTERS:,} characters. Use a summary.")
+        raise UnusableStory(
+            f"{where} is over the limit of {MAX_STORY_CHARACTERS:,} characters. Use a summary.", "too_long"
+        )
     if "\0" in value or (not value.isascii() and _BROKEN.search(value)):
-        raise StorygenError(f"{where} holds a null or half a Unicode character. Remove it, and save as UTF-8.")
+        raise UnusableStory(f"{where} holds a null or half a Unicode character. Remove it, and save as UTF-8.")
     if "\r" in value:
         value = re.sub(r"\r+\n?", "\n", value)
     return unicodedata.normalize("NFC", value.strip().lstrip("\ufeff"))
