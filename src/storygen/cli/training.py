@@ -1,4 +1,4 @@
-"""Commands that make a model: train, ablate and annotate."""
+"""Commands that make a model: train and ablate."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,7 +7,7 @@ import typer
 
 from storygen.cli import model_options as options
 from storygen.cli.options import AsJson, Assignments, Pipeline
-from storygen.cli.output import plain, print_json
+from storygen.cli.output import print_json
 from storygen.errors import require_extra
 
 Data = Annotated[
@@ -78,24 +78,6 @@ def ablate(
         (print_json if as_json else print_ablation)(result)
 
 
-def annotate(
-    file: Annotated[Path, typer.Argument(help="Stories or triples: a table, or a folder of .txt files.")],
-    out: Annotated[Path, typer.Option(help="A .jsonl file, with a line for each distinct story.")],
-    column: options.Column = None,
-    judge_url: options.JudgeUrls = None,
-    judge_model: options.JudgeModel = None,
-    concurrency: options.Concurrency = None,
-    pipeline: options.Pipeline = "paper",
-    assignments: Assignments = None,
-) -> None:
-    """Have an LLM label stories with the vocabulary's themes, courses and outcomes."""
-    from storygen.judging import annotation
-
-    overrides = options.judge_settings(assignments, judge_url, judge_model, concurrency)
-    rows = annotation.annotate(file, out=out, column=column, pipeline=pipeline, settings=overrides)
-    print(plain(f"Wrote {len(rows):,} model-labelled stories to {out}"))
-
-
 def _checked_settings(
     pipeline: str | Path, assignments: list[str] | None, annotations: str | None, seed: int | None
 ) -> dict[str, Any]:
@@ -108,4 +90,4 @@ def _checked_settings(
     return overrides
 
 
-COMMANDS = [train, ablate, annotate]
+COMMANDS = [train, ablate]
