@@ -34,7 +34,8 @@ def no_plots(monkeypatch):
     monkeypatch.setattr("storygen.training.plots.Figure.savefig", lambda *args, **kwargs: None)
 
 
-def test_only_the_last_layers_move_and_by_their_share(t5, toy_data, toy_dev, tmp_path):
+def test_only_the_last_layers_move_and_by_their_share(t5, toy_data, toy_dev, tmp_path, caplog):
+    caplog.set_level("INFO", "storygen")
     moved, before = {}, load_file(t5 / "model.safetensors")
     for share in (1, 0.25):
         out, changes = tmp_path / str(share), quick(t5, steps=2, trained_layers=1, update_share=share)
@@ -46,6 +47,9 @@ def test_only_the_last_layers_move_and_by_their_share(t5, toy_data, toy_dev, tmp
     # The figures came from centring and focusing stored vectors, and the saved heads must do the same.
     again = evaluate(toy_dev, out)
     assert (again["accuracy"], again["subsets"]) == (result["accuracy"], result["subsets"])
+    *interim, last = [line for line in caplog.messages if "model scores" in line and "%" in line][-3:]
+    assert all("unfinished" in line for line in interim)
+    assert last == f"The finished model scores {again['accuracy']:.2%}."
 
     stories = ["word1 Ada word2 theme0", "word1 Bo Lee word2 theme0", "word1 word3 word2 theme0"]
     ours = Encoder(out, precision="fp32").encode(stories)

@@ -40,7 +40,8 @@ def finish(
     """Runs in one process, on a fresh copy of the model, so it is the same after DDP, FSDP or a resumed job."""
     state = workspace.last_state()
     best_step, history = state["best_global_step"] or state["global_step"], state["log_history"]
-    logger.info(f"Fitting the heads and analysing the checkpoint of step {best_step:,}.")
+    kept = f"keeping {settings.update_share:g} of the weights' change, and " * (settings.update_share < 1)
+    logger.info(f"Finishing the model of step {best_step:,} by {kept}fitting its heads, which changes its score.")
     model = build_model(settings)
     load_trained_weights(model, workspace.checkpoints / f"checkpoint-{best_step}", settings.update_share)
     merge_adapters(model)
@@ -58,6 +59,7 @@ def finish(
         "tuples": split.counts,
         "triples": triples,
     }
+    logger.info(f"The finished model scores {result['accuracy']:.2%}.")
     if result["accuracy"] < result["untrained_accuracy"]:
         logger.warning("The model scores lower than before training. See training/learning_curves.png in its folder.")
     draw_plots(history, best_step, result["accuracy"], workspace.records)

@@ -3,7 +3,7 @@
 import gc
 import logging
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +16,16 @@ from storygen.embedding.encoder import uses_bf16
 from storygen.errors import StorygenError
 from storygen.inputs.given import Triples, as_triples
 from storygen.inputs.stories import Triple
+from storygen.progress import Progress, show_progress
 from storygen.recipe.roles import PAIR
 from storygen.recipe.sampler import digest
 from storygen.training.card import public_settings
 from storygen.training.finishing import finish
 from storygen.training.model import build_model, check_memory
 from storygen.training.order import read_annotations, shuffled_epochs, target_weights, weighted_windows, with_triples
-from storygen.training.processes import Processes
+from storygen.training.processes import Processes, is_main_process
 from storygen.training.settings import RESUMABLE, TrainingSettings, load_settings, pipeline_for
-from storygen.training.trainer import AspectTrainer, load_trained_weights, training_arguments
+from storygen.training.trainer import AspectTrainer, ShownProgress, load_trained_weights, training_arguments
 from storygen.training.tuples import Tuples, prepare
 from storygen.training.validation import Validation
 from storygen.training.workspace import Workspace
@@ -96,7 +97,7 @@ def run_job(
             logger.info(f"{out} holds this job, finished. Give --overwrite to train it again.")
         else:
             checkpoint = processes.on_main(workspace.last_checkpoint)
-            if processes.on_main(workspace.last_state).get("global_step", 0) < len(order):
+            if (done := processes.on_main(workspace.last_state).get("global_step", 0)) < len(order):
                 examples = f"{len(split.train):,} tuples" + (f" and {len(triples):,} triples" if triples else "")
                 logger.info(
                     f"Training {settings.backbone} on {examples} for {len(order):,} steps, on "
@@ -107,7 +108,9 @@ def run_job(
                     logger.info(f"Resuming from {checkpoint}.")
                     load_trained_weights(model, checkpoint)
                     arguments.eval_on_start = False
-                _fit(AspectTrainer(model, settings, arguments, split.train, triples, order, validation), checkpoint)
+                _fit(
+                    AspectTrainer(model, settings, arguments, split.train, triples, order, validation), checkpoint, done
+                )
             del model
             gc.collect()
             processes.on_main(
@@ -142,9 +145,12 @@ def _plan(settings: TrainingSettings, tuples: Tuples) -> np.ndarray:
     return weighted_windows(weights, sampling.window, batch, steps, settings.seed)
 
 
-def _fit(trainer: AspectTrainer, checkpoint: Path | None) -> None:
+def _fit(trainer: AspectTrainer, checkpoint: Path | None, done: int) -> None:
+    progress = Progress("train", trainer.args.max_steps, done, unit="steps")
+    trainer.add_callback(ShownProgress(progress))
     try:
-        trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
+        with show_progress(progress) if is_main_process() else nullcontext():
+            trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
     except torch.OutOfMemoryError:
         raise StorygenError(
             "Training ran out of memory. Set training.gradient_checkpointing=true, training.lora.rank=16 or a smaller "

@@ -1,8 +1,6 @@
 """sentence-transformers' trainer, fitted to tuples, to two learning rates and to small checkpoints."""
 
 import logging
-import sys
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -20,6 +18,7 @@ from transformers.trainer_utils import EvalLoopOutput
 from storygen.errors import StorygenError
 from storygen.files import share_like_its_folder
 from storygen.inputs.stories import Triple
+from storygen.progress import Progress
 from storygen.training.batches import TupleCollator
 from storygen.training.losses.objective import AspectLoss
 from storygen.training.processes import Processes
@@ -68,7 +67,7 @@ class AspectTrainer(SentenceTransformerTrainer):
         tensorboard.logging_dir = str(Path(str(args.output_dir)).parent / "tensorboard")
         for printing in (PrinterCallback, ProgressCallback):
             self.remove_callback(printing)
-        for callback in (tensorboard, _Progress(), *([_SaveEveryPeak()] if args.metric_for_best_model else [])):
+        for callback in (tensorboard, *([_SaveEveryPeak()] if args.metric_for_best_model else [])):
             self.add_callback(callback)
 
     def compute_loss(self, *args: Any, **kwargs: Any) -> torch.Tensor:
@@ -173,21 +172,16 @@ class _SaveEveryPeak(TrainerCallback):
             control.should_save = True
 
 
-class _Progress(TrainerCallback):
-    """Plain lines, which read as well in a cluster's log as on a terminal."""
+class ShownProgress(TrainerCallback):
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
 
-    def on_train_begin(self, args: Any, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
-        self._first_step, self._began = state.global_step, time.monotonic()
-        self._told, self._quiet_seconds = self._began, 10 if sys.stderr.isatty() else 60
+    def on_step_end(self, args: Any, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
+        self._progress.done = state.global_step
 
     def on_log(self, args: Any, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
-        logs, now, step = kwargs["logs"], time.monotonic(), state.global_step
-        where = f"Step {step:,} of {state.max_steps:,}"
-        if "eval_accuracy" in logs:
-            if not step:
-                self._began = now
-            logger.info(f"{where}: accuracy {logs['eval_accuracy']:.2%}")
-        elif "loss" in logs and now - self._told > self._quiet_seconds:
-            left = (now - self._began) / (step - self._first_step) * (state.max_steps - step)
-            logger.info(f"{where}: loss {logs['loss']:.3f}, about {left / 60:.0f} min left")
-            self._told = now
+        logs = kwargs["logs"]
+        if "eval_all_heads" in logs:
+            logger.info(f"Step {state.global_step:,}: the unfinished model scores {logs['eval_all_heads']:.2%}")
+        elif "loss" in logs:
+            self._progress.note = f"loss {logs['loss']:.3f}"
