@@ -10,7 +10,8 @@ from typing import Any
 import yaml
 
 from storygen.errors import StorygenError
-from storygen.files import read_text, write_text
+from storygen.files import write_text
+from storygen.inputs.text import read_text
 from storygen.publish.hub.privacy import LOCAL_MODEL, REMOVED, Secrets
 from storygen.publish.hub.staging import Staged
 from storygen.recipe.strict import parse_yaml
