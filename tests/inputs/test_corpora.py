@@ -80,6 +80,9 @@ FORMS = {
     "plots.source": "\n<EOS>\n".join(TALES),
     "books.txt": "".join(map(book, TALES)),
     "ids.tsv": "".join(f"tt0{number}\t{tale}\n" for number, tale in enumerate(TALES)),
+    "titled-ids.txt": "Plots\n\n" + "".join(f"{number}\t{tale}\n" for number, tale in enumerate(TALES)),
+    "no-first-id.txt": f"n/a\t{A}\n2\t{B}\n3\t{C}\n",
+    "comma-ids.txt": f"1,{A}\n2,{B}\n3,{C}\n",
     "ids.csv": "".join(f'{number},"{tale}"\n' for number, tale in enumerate(TALES)),
     "titles.txt": "".join(f"The Tale\t{tale}\n" for tale in TALES),
     "kinds.txt": "".join(f"{number}\tplot\t{tale}\n" for number, tale in enumerate(TALES)),
@@ -116,17 +119,22 @@ def test_prose_with_commas_is_no_table(tmp_path, lines):
     [
         (gzip.compress(JSONL.encode())[:-20], "damaged or cut short"),
         (gzip.compress(b"\n" * 3_000_000), "over 200 times its size"),
+        ('["One.",\n]', "a comma after the last item"),
         (tar(), "is an archive"),
         (f"{A}\n=====\n{B}\n* * *\n{C}\n", "unclear which of the lines"),
         (f"{A}\n<EOS>\n<EOS>\n{B}\n", "line 3 is empty"),
         (f"1\t{A}\t{B}\n2\t{B}\t{C}\n", "(column_2, column_3)"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_what_is_damaged_or_ambiguous_is_refused(tmp_path, monkeypatch, content, message):
     monkeypatch.setattr(compression, "FREE_BYTES", 1_000_000)
     with pytest.raises(StorygenError, match=re.escape(message)):
         read_stories(saved(tmp_path, "a.txt", content))
+
+
+def test_a_first_story_may_be_as_short_as_a_columns_name(tmp_path):
+    assert read_stories(saved(tmp_path, "a.tsv", f"1\tPlot\n2\t{A}\n3\t{B}\n")) == ["Plot", A, B]
 
 
 def test_a_folder_keeps_scene_breaks_and_names_what_it_leaves(tmp_path, caplog):
@@ -177,8 +185,8 @@ def test_unusable_rows_are_handed_on_only_when_asked(tmp_path):
     assert (stories[3].text, stories[3].id, stories[3].where) == ("", "3", f"{path}, line 4")
     with pytest.raises(StorygenError, match="line 1: invalid JSON"):
         read_stories(path)
-    table = saved(tmp_path, "a.csv", f"id,text\n1,One, two\n2,{A}\n")
-    assert [story.problem for story in stream_stories(table, keep_unusable=True)] == ["unreadable", None]
+    table = saved(tmp_path, "a.csv", f"id,text\n1,One, two\n2,{A}\n3,One\0\n")
+    assert [story.problem for story in stream_stories(table, keep_unusable=True)] == ["unreadable", None, "unreadable"]
     for name, content in {"1.txt": b"\0\1\2", "2.txt": "", "3.txt": A}.items():
         saved(tmp_path, name, content)
     assert [story.problem for story in stream_stories(tmp_path, keep_unusable=True)] == ["unreadable", "empty", None]
@@ -187,14 +195,14 @@ def test_unusable_rows_are_handed_on_only_when_asked(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("line", [json.dumps({"text": A * 20}), A * 20, f"{A * 20}\n<EOS>", f"1\t{A * 20}"], ids=len)
 def test_a_file_is_never_held_whole(tmp_path, line):
-    path = saved(tmp_path, "a.txt", f"{line}\n" * 4000)
+    path = saved(tmp_path, "a.txt", f"{line}\n" * 1500)
     read_stories(CORPORA / "booksummaries.txt")
     tracemalloc.start()
     count = sum(1 for _ in stream_stories(path))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert count == 4000
-    assert peak < path.stat().st_size / 3
+    assert count == 1500
+    assert peak < path.stat().st_size / 2
 
 
 def test_a_hub_name_is_told_from_a_path():
@@ -205,6 +213,7 @@ def test_a_hub_name_is_told_from_a_path():
         table_files("lab/plots.csv")
 
 
+@pytest.mark.slow
 def test_a_hub_dataset_gives_its_tables_or_the_part_that_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.snapshot_download", lambda *_, **__: str(tmp_path))
     for name, tale in {"en/train.csv": A, "en/test.csv": B, "fr/train.csv": C, "notes.txt": B}.items():

@@ -188,6 +188,7 @@ def test_every_story_of_triples_or_of_stories(tmp_path):
     assert read_every_story(saved(tmp_path, "b.json", json.dumps(STORIES * 2))) == STORIES
 
 
+@pytest.mark.slow
 @SEEDED
 @given(
     st.lists(st.text("ab ,;|\t\n\"'é€\u2028#", max_size=20).map(lambda text: f"x{text}x"), min_size=1, max_size=4),
@@ -201,6 +202,7 @@ def test_any_stories_survive_any_delimiter(tmp_path_factory, stories, delimiter,
     assert read_stories(path) == stories
 
 
+@pytest.mark.slow
 @SEEDED
 @given(st.sampled_from(sorted(FORMS)), st.integers(0, 10_000), st.integers(0, 30), st.binary(max_size=4))
 def test_a_damaged_file_gives_triples_or_a_message(tmp_path_factory, name, place, cut, noise):

@@ -70,7 +70,7 @@ class TextFile:
         """Each line ends in `\\n`, except perhaps the last."""
         try:
             for number, line in self._lines(self.encoding, "strict"):
-                if "\0" in line:
+                if number == 1 and "\0" in line:  # further on, it spoils only its own story
                     raise StorygenError(
                         f"{self.path}, line {number}: holds a null byte, as no text does. Save it as UTF-8."
                     )

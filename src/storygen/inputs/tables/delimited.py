@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 
 from storygen.errors import StorygenError
 from storygen.inputs.tables.grid import HEADER_SEARCH, Header, Row, could_be_name, find_header, grid_records
@@ -16,6 +16,7 @@ _NO_DELIMITER = "\x1f"
 _DELIMITERS = (_NO_DELIMITER, ",", ";", "\t", "|")
 # Only spaces, or the code fence of a file pasted from a chat.
 _NO_ROW = re.compile(r"\s*+(```\w*)?\s*")
+_NUMBERED_LINE = re.compile(r"\d+[,;][^\s\d]")
 
 
 def find_layout(text: TextFile, known: Sequence[str], *, may_be_prose: bool) -> tuple[str, Header] | None:
@@ -31,10 +32,11 @@ def find_layout(text: TextFile, known: Sequence[str], *, may_be_prose: bool) -> 
         if (header := find_header(rows, known)) and (not may_be_prose or _is_table(rows, header, delimiter))
     ]
     best = max(layouts, key=lambda layout: (*layout[1][:2], len(layout[1].names)), default=None)
-    # Without a header, a comma or a semicolon is too weak a sign in a file that may be prose.
-    for delimiter in "\t|" if may_be_prose else "\t|,;":
-        if names := _names_for_headerless(samples[delimiter], delimiter, rival=best is not None):
-            return delimiter, Header(0, len(names), 0, names)
+    # In prose, a comma after a number has a space or more digits after it.
+    commas = not may_be_prose or all(_NUMBERED_LINE.match(cells[0]) for _, cells in samples[_NO_DELIMITER] if cells)
+    for delimiter in "\t|,;" if commas else "\t|":
+        if header := _header_in_lieu(samples[delimiter], delimiter, best[1] if best else None):
+            return delimiter, header
     return best
 
 
@@ -56,18 +58,31 @@ def _is_sentence(line: str) -> bool:
     return is_prose(line) or line.rstrip().endswith((".", "!", "?"))
 
 
-def _names_for_headerless(rows: Sequence[Row], delimiter: str, rival: bool) -> list[str] | None:
-    """Names for rows that all begin with an id or a title, and have a story from the first row on."""
-    filled = [cells for _, cells in rows if any(cells)]
-    if not filled or (width := len(filled[0])) < 2 or not any(is_prose(cell, 4) for cell in filled[0][1:]):
+def _has_id(cells: Sequence[str]) -> bool:
+    return len(cells) > 1 and bool(re.fullmatch(r"[^\s\d]*+\d\S*", cells[0]))
+
+
+def _header_in_lieu(rows: Sequence[Row], delimiter: str, rival: Header | None) -> Header | None:
+    """Names for rows of stories that begin with an id, or with a title and a tab, and have no header above them."""
+    filled = [(number, cells) for number, cells in rows if any(cells)]
+    title = list(takewhile(lambda row: not _has_id(row[1]) and not any(map(is_prose, row[1][1:])), filled[:5]))
+    if not (filled := filled[len(title) :]):
         return None
-    alike = [cells for cells in filled if len(cells) == width and cells[0] and not is_prose(cells[0])]
-    numbered = all(re.fullmatch(r"\D*\d.*", cells[0]) and " " not in cells[0] for cells in alike)
-    if len(alike) < 0.9 * len(filled) or not (numbered or (delimiter == "\t" and not rival)):
+    (first, opening), numbered = filled[0], 2 * sum(_has_id(cells) for _, cells in filled) > len(filled)
+    if not numbered and (delimiter != "\t" or rival or title):
         return None
-    if delimiter in ",;" and width > 2 and sum(is_prose(cell, 3) for cell in filled[0]) > 1:
-        return None  # a story without quotes, cut at its own commas
-    return ["id" if numbered else "column_1", *(f"column_{place}" for place in range(2, width + 1))]
+    if rival and rival.number <= first - _has_id(opening) and (rival.known or rival.named > 1):
+        return None
+    width = len(opening)
+    alike = [cells for _, cells in filled if len(cells) == width and (numbered or cells[0]) and not is_prose(cells[0])]
+    stories = [sum(is_prose(cell, 4) for cell in cells[1:]) for cells in alike]
+    if len(alike) < 0.9 * len(filled) or 2 * sum(map(bool, stories)) < len(alike) or not any(stories):
+        return None
+    # Rows of prose above may be stories, and a story without quotes may have been cut at its own commas.
+    if any(is_prose(" ".join(cells), 12) for _, cells in title) or (delimiter in ",;" and width > 2):
+        return None
+    names = ["id" if numbered else "column_1", *(f"column_{place}" for place in range(2, width + 1))]
+    return Header(0, width, first - 1, names)
 
 
 def delimited_records(text: TextFile, delimiter: str, header: Header) -> Iterator[Record]:

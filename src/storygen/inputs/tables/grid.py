@@ -33,7 +33,7 @@ def find_header(rows: Sequence[Row], known: Collection[str]) -> Header | None:
     """The likeliest header. What stands above it is a title."""
     best: Header | None = None
     for number, cells in rows:
-        names = ["" if is_blank(cell) else str(cell).strip() for cell in cells]
+        names = _names(cells)
         given = [name for name in names if name]
         if not given or max(map(len, given)) > 200:
             continue
@@ -52,6 +52,10 @@ def find_header(rows: Sequence[Row], known: Collection[str]) -> Header | None:
     return best
 
 
+def _names(cells: Sequence[Any]) -> list[str]:
+    return ["" if is_blank(cell) else str(cell).strip() for cell in cells]
+
+
 def could_be_name(cell: str) -> bool:
     return len(cell) <= 40 and len(cell.split()) <= 3 and bool(re.match(r"[^\W\d].*(?<![.!?])$", cell))
 
@@ -67,13 +71,11 @@ def grid_records(source: str, rows: Iterable[Row], header: Header, *, delimited:
     width = max(place for place, name in enumerate(header.names, 1) if name)
     blanks: list[int] = []
     between: list[int] = []
-    titled = False
     for number, cells in rows:
         where = f"{source}, row {number}"
         if number <= header.number:
-            titled = titled or (number < header.number and not all(map(is_blank, cells)))
-            if titled and number == header.number:
-                log.info("%s is read as the header, and what stands above it as a title.", where)
+            if not all(map(is_blank, cells)) and _names(cells) != header.names:
+                log.info("%s is read as a title above the table.", where)
             continue
         # A lone `""` is how CSV writes an empty value.
         if all(map(is_blank, cells)) and not (delimited and len(header.names) == 1 and list(cells) == [""]):

@@ -83,8 +83,10 @@ def _parse(text: str, line: int, path: Path) -> Iterator[tuple[int, Any]]:
             value, end = _DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
             at = first_line + text.count("\n", 0, min(error.pos, len(text.rstrip())))
+            comma = text.startswith(("]", "}"), error.pos) and text[: error.pos].rstrip().endswith(",")
+            cause = "a comma after the last item, before the bracket" if comma else error.msg.removesuffix(" at")
             raise StorygenError(
-                f"{path}, line {at}: invalid JSON: {error.msg.removesuffix(' at')} at column {error.colno}. "
+                f"{path}, line {at}: invalid JSON: {cause} at column {error.colno}. "
                 "Mend the line, and check that the file was not cut short."
             ) from None
         except (RecursionError, ValueError):
