@@ -15,10 +15,6 @@ def _encoding(text: str) -> Any:
     return typer.Option(help=text, rich_help_panel="Encoding")
 
 
-def _llm(text: str) -> Any:
-    return typer.Option(help=text, rich_help_panel="LLM")
-
-
 MODEL_HELP = "A folder from `storygen train`, or any sentence-transformers model's folder or Hub name."
 
 StoriesFile = Annotated[Path, typer.Argument(help="Stories: a table such as JSONL, CSV or xlsx, or a folder of .txt.")]
@@ -35,10 +31,6 @@ BySentence = Annotated[bool, _encoding("Embed each sentence alone, and average."
 Normalize = Annotated[bool, _encoding("Scale the vectors to length 1.")]
 Device = Annotated[str | None, _encoding("Such as cpu or cuda:1. By default, a GPU if there is one.")]
 BatchSize = Annotated[int | None, _encoding("Stories in a batch. By default, as many as suit their lengths.")]
-
-JudgeUrls = Annotated[list[str] | None, _llm("The LLM's address, ending in /v1. Repeat for replicas.")]
-JudgeModel = Annotated[str | None, _llm("The LLM's name on the server. By default, the pipeline's judge.")]
-Concurrency = Annotated[int | None, _llm("Requests at once.")]
 
 _ENCODING = ("aspects", "instruction", "precision", "keep", "max_chars", "by_sentence", "normalize", "device")
 
@@ -62,9 +54,3 @@ def settings(assignments: list[str] | None, flags: dict[str, Any]) -> dict[str, 
     from storygen.recipe.pipeline_files import parse_overrides
 
     return overrides_from(parse_overrides(assignments or []), **flags)
-
-
-def judge_settings(
-    assignments: list[str] | None, urls: list[str] | None, model: str | None, concurrency: int | None
-) -> dict[str, Any]:
-    return settings(assignments, {"judge_url": urls, "judge_model": model, "concurrency": concurrency})
