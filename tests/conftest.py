@@ -3,6 +3,7 @@ import random
 import socket
 import subprocess
 import sys
+import zlib
 from types import SimpleNamespace
 
 import pytest
@@ -40,6 +41,12 @@ def fresh_logger(monkeypatch):
     """`main` sets the logger up for a terminal, which would hide later tests' records from caplog."""
     monkeypatch.setattr(logging.getLogger("storygen"), "handlers", [])
     monkeypatch.setattr(logging.getLogger("storygen"), "propagate", True)
+
+
+@pytest.fixture(autouse=True)
+def own_vector_cache(monkeypatch, tmp_path_factory, request):
+    place = tmp_path_factory.getbasetemp() / "vectors" / f"{zlib.crc32(request.node.nodeid.encode()):08x}"
+    monkeypatch.setenv("STORYGEN_CACHE", str(place))
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """The one error that users see."""
 
+import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
@@ -10,9 +11,22 @@ _EXTRAS = {
     "ray": ("ray",),
 }
 
+_REMEDIES = {
+    (errno.EMFILE, errno.ENFILE): "Raise the limit with `ulimit -n`, or lower --concurrency.",
+    (errno.ENOSPC, errno.EDQUOT, errno.EFBIG): "Free some disk space, also for temporary files (TMPDIR).",
+    (errno.EACCES, errno.EPERM, errno.EROFS): "Mend the permissions, or name a place that you may use.",
+    (errno.ENOMEM,): "Free some memory.",
+}
+
 
 class StorygenError(Exception):
     """A problem that the user can mend. The message gives its cause and its remedy."""
+
+
+def explain(error: OSError) -> str:
+    """The system's reason, and the remedy for that reason."""
+    remedy = next((text for codes, text in _REMEDIES.items() if error.errno in codes), "Check the path.")
+    return f"{str(error.strerror or error).rstrip('.')}. {remedy}"
 
 
 def suggest(wrong: str, known: Iterable[str]) -> str:

@@ -5,10 +5,11 @@ import re
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from helpers import run_on
 from made_tuples import save_jsonl
 
 from storygen import StorygenError
-from storygen.dataset.readers import accepted_tuples, read_tuples
+from storygen.dataset.readers import read_tuples
 from storygen.dataset.schema import METADATA_KEY, SCHEMA, SHARD_FORMAT
 from storygen.recipe.roles import ROLES
 
@@ -16,7 +17,7 @@ from storygen.recipe.roles import ROLES
 def test_the_default_is_the_sample_data():
     rows = list(read_tuples(None))
     assert len(rows) == 400
-    assert list(rows[0]) == SCHEMA.names
+    assert set(SCHEMA.names) <= set(rows[0])
     assert rows[0]["scores"] is None
 
 
@@ -37,8 +38,28 @@ def test_five_stories_are_enough(tmp_path):
 
 
 def test_a_runs_shards_hold_what_its_journal_accepts(judged_run):
-    columns = [{name: row[name] for name in SCHEMA.names} for row in accepted_tuples(judged_run)]
-    assert columns and list(read_tuples(judged_run)) == columns
+    from_journal = list(read_tuples(judged_run))
+    assert from_journal and list(read_tuples(sorted(judged_run.glob("tuples/*")))) == from_journal
+    assert from_journal[-1]["provenance"].items() >= {"run": "run", "id": from_journal[-1]["id"]}.items()
+
+
+def test_several_killed_runs_give_every_accepted_tuple(server, tmp_path):
+    runs = [tmp_path / name for name in "ab"]
+    for seed, run in enumerate(runs):
+        run_on(server, run, seed=seed).run(1)
+        behind = {path: path.read_bytes() for path in [*run.glob("tuples/*"), run / "manifest.json"]}
+        run_on(server, run).run(3)
+        for path, content in behind.items():
+            path.write_bytes(content)
+    for pairs in (False, True):
+        found = [row["provenance"] for row in read_tuples([runs[0], runs[1] / "tuples", runs[0]], pairs=pairs)]
+        assert [(row["run"], row["id"]) for row in found] == [(name, n) for name in "ab" for n in range(3)]
+
+
+@pytest.mark.parametrize("nothing", [[], (), "", [""]])
+def test_no_source_is_not_the_sample_data(nothing):
+    with pytest.raises(StorygenError, match="is empty"):
+        next(read_tuples(nothing))
 
 
 @pytest.mark.parametrize(

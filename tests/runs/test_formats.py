@@ -24,6 +24,6 @@ def test_a_version_1_run_gives_its_shards_again_and_goes_on(server, directory):
 
 
 def test_a_version_1_shard_is_read():
-    first, second = read_tuples(FIXTURE / "tuples")
+    first, second = read_tuples(FIXTURE / "tuples/block-000000.parquet")
     assert (first["id"], second["id"]) == (0, 2)
     assert first["scores"]["negative_outcome"]["pivot_quality"] == 5

@@ -1,5 +1,6 @@
 """The `storygen` program."""
 
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ import typer
 
 from storygen.cli import calibrating, embedding, generating, inspecting, previewing, publishing, training
 from storygen.cli.output import plain
-from storygen.errors import StorygenError
+from storygen.errors import StorygenError, explain
 
 _PANELS: dict[str, Sequence[Any]] = {
     "Generate": generating.COMMANDS,
@@ -43,10 +44,13 @@ def main() -> None:
     logger.handlers = [_StderrHandler()]
     logger.setLevel(logging.INFO)
     logger.propagate = False
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A terminal's code page may lack a story's characters. Line by line, typer meets a closed pipe.
+            stream.reconfigure(errors="replace", line_buffering=True)
     try:
         app(prog_name="storygen")
     except StorygenError as error:
         sys.exit(f"Error: {plain(str(error))}")
     except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        sys.exit(f"Error: {where}{error.strerror or error}. Check the path, its permissions and the free space.")
+        sys.exit(plain(f"Error: {f'{error.filename}: ' if error.filename else ''}{explain(error)}"))

@@ -1,151 +1,113 @@
-"""Five-tuples from any source, checked and in one shape."""
+"""The one reader of tuples, from any source."""
 
-import json
-import re
-import unicodedata
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+import logging
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from storygen.dataset.run_rows import passed_pairs, run_rows
-from storygen.dataset.schema import score_names, shard_metadata
-from storygen.dataset.sources import Source, nothing_accepted, run_of, source_parts, tuple_files
+from storygen.dataset.file_rows import file_row
+from storygen.dataset.lost_work import shards_ahead, shortfall
+from storygen.dataset.run_rows import passed_rows, run_metadata
+from storygen.dataset.schema import shard_metadata
+from storygen.dataset.sources import Source, files_of, open_run, run_folder, source_parts
+from storygen.dataset.spool import Row
 from storygen.errors import StorygenError
+from storygen.generate.journal import block_ids
+from storygen.generate.store import RunStore
+from storygen.generate.summaries import summary_of
 from storygen.inputs.tables.any_file import read_records
-from storygen.inputs.tables.record import AMBIGUOUS, Record, column_key, is_missing, shown
-from storygen.recipe.roles import FIELDS, PAIR, PIVOTS, ROLES
-from storygen.recipe.vocabulary import option_id
+from storygen.recipe.roles import PAIR, PIVOTS, ROLES
+
+log = logging.getLogger("storygen")
 
 
-def read_tuples(source: Source = None) -> Iterator[dict[str, Any]]:
-    """Stream rows in the dataset's columns from a run, files, a folder, a Hub dataset, or the sample data.
+def read_tuples(source: Source = None, *, pairs: bool = False) -> Iterator[Row]:
+    """Stream rows in the dataset's columns from runs, files, folders, Hub datasets, or the sample data.
 
-    `configs`, `scores` and `attempts` are None where a file has none. Ids are unique only within a run; a row
-    without one gets its place in the file, from 0.
+    With `pairs`, a row's negatives may be None. A run is read from its journal, which is ahead of the shards after a
+    kill. What a file lacks, such as `configs` or `scores`, is None. Ids are unique only within a run; a row without
+    one gets its place in the file, from 0. A source that gives fewer rows than it should is never read in silence.
     """
-    return _read_files(source, ROLES)
-
-
-def read_pairs(source: Source = None) -> Iterator[dict[str, Any]]:
-    """Like `read_tuples`, but the negatives may be None: a run gives every anchor and positive that passed."""
+    seen: set[Path] = set()
+    empty, total = [], 0
     for part in source_parts(source):
-        store = run_of(part)
-        yield from passed_pairs(store) if store else _read_files(part, PAIR)
+        run = run_folder(part)
+        store = open_run(run) if run else None
+        places = [store.directory] if store else files_of(part, pairs)
+        unread = [place for place in places if place.resolve() not in seen]
+        seen.update(place.resolve() for place in places)
+        count = whole = 0
+        for place in unread:
+            for row in _run_rows(store, pairs) if store else _file_rows(place, pairs):
+                count, whole = count + 1, whole + _is_whole(row)
+                yield row
+        if unread and not count:
+            empty.append(_nothing_in(part, run, pairs))
+        if (
+            run
+            and unread
+            and (short := shortfall(run, "accepted", whole or count, store.fingerprint if store else None))
+        ):
+            log.warning(short)
+        total += count
+    if not total:
+        raise StorygenError(empty[0])
+    for message in empty:
+        log.warning(message)
 
 
-def accepted_tuples(source: Source) -> Iterator[dict[str, Any]]:
-    """Like `read_tuples`, but a run is read from its journal, which is ahead of the shards after a kill."""
-    store = run_of(source)
-    if store is None:
-        yield from read_tuples(source)
-        return
-    rows = (row for row in run_rows(store) if row["verdict"] == "accepted")
-    if (first := next(rows, None)) is None:
-        raise nothing_accepted(store.directory)
-    yield first
-    yield from rows
+def _run_rows(store: RunStore, pairs: bool) -> Iterator[Row]:
+    rescued: dict[int, list[Row]] = defaultdict(list)
+    for number, path, lost in shards_ahead(store):
+        ids = {row["id"] for row in lost} & set(block_ids(number))
+        if ids and shard_metadata(path).get("fingerprint") == store.fingerprint:
+            log.warning(f"{path}: the journal has lost {len(ids):,} of its rows, so they are read from this shard.")
+            if pairs or path.parent.name == "tuples":
+                rescued[number] += (row for row in _file_rows(path, pairs) if row["id"] in ids)
+        else:
+            log.warning(f"{path}: is left out, as it is damaged or out of place. Copy it from the original run.")
+    metadata, folder = run_metadata(store), store.directory.resolve()
+    for number in sorted({*store.blocks(), *rescued}):
+        if damage := summary_of(store, number).damage:
+            log.warning(f"{store.directory}: damaged lines are passed over, the first at {damage[0]}.")
+        rows = {row["id"]: row for row in rescued[number]}
+        for row in passed_rows(store, number, pairs):
+            if _is_whole(row) or row["id"] not in rows:
+                origin = _provenance(folder, metadata, row["id"])
+                rows[row["id"]] = row | {name: row.get(name) for name in ("outline", "source")} | {"provenance": origin}
+        yield from (rows[tuple_id] for tuple_id in sorted(rows))
 
 
-def _read_files(source: Source, needed: Sequence[str]) -> Iterator[dict[str, Any]]:
-    files = tuple_files(source)
-    found = False
-    for path in files:
-        shard_metadata(path)
-        for place, record in enumerate(read_records(path, needed)):
-            found = True
-            yield _row(record, place, needed if all(is_missing(record.get(role)) for role in PIVOTS) else ROLES)
-    if not found:
-        raise StorygenError(f"{files[0]}: holds no tuples. Check that it is the right file, or finish the run.")
+def _file_rows(path: Path, pairs: bool) -> Iterator[Row]:
+    metadata, needed = shard_metadata(path), PAIR if pairs else ROLES
+    named_after = path.resolve().parents[1] if path.parent.name in ("tuples", "pairs") else path
+    for place, record in enumerate(read_records(path, needed)):
+        row = file_row(record, place, needed)
+        if row["provenance"] is None and "fingerprint" in metadata:
+            row["provenance"] = _provenance(named_after, metadata, row["id"])
+        yield row
 
 
-def _row(record: Record, place: int, roles: Sequence[str]) -> dict[str, Any]:
-    if absent := [role for role in roles if role not in record.cells]:
-        raise StorygenError(
-            f"{record.where}: has no '{absent[0]}', only {record.names()}. A "
-            f"{'five-tuple' if roles == ROLES else 'pair'} needs {', '.join(roles)}."
-        )
-    stories = {role: record.story(role) for role in roles}
-    given_id = record.get("id")
-    return {
-        "id": place if is_missing(given_id) else _whole(given_id, f"{record.where}: id", 63),
-        **dict.fromkeys(ROLES),
-        **stories,
-        "configs": _configs(record, roles),
-        "scores": _scores(record),
-        "attempts": _counts(record, "attempts"),
-        "words": _counts(record, "words") or {role: len(story.split()) for role, story in stories.items()},
-    }
+def _is_whole(row: Row) -> bool:
+    return all(row[role] is not None for role in PIVOTS)
 
 
-def _mapping(value: Any, where: str) -> dict[str, Any]:
-    if is_missing(value):
-        return {}
-    if isinstance(value, str):
-        # A table holds nested values as JSON.
-        try:
-            value = json.loads(value)
-        except (ValueError, RecursionError):
-            raise StorygenError(f"{where} is {shown(value)}, not JSON. Save the tuples as JSONL or Parquet.") from None
-    if not isinstance(value, dict):
-        raise StorygenError(f"{where} is {shown(value)}, not a mapping. Mend it, or leave it out.")
-    if AMBIGUOUS in value.values():
-        raise StorygenError(f"{where} has a key twice. Remove one.")
-    return {column_key(name): item for name, item in value.items()}
+def _provenance(run: Path, metadata: dict[str, Any], tuple_id: int) -> dict[str, Any]:
+    recipe = {name: metadata.get(name) for name in ("pipeline", "fingerprint")}
+    models = {side: metadata.get("models", {}).get(side) for side in ("writer", "judge")}
+    return {"run": run.name, "id": tuple_id, **recipe, **models}
 
 
-def _configs(record: Record, roles: Sequence[str]) -> dict[str, dict[str, str]] | None:
-    given = _mapping(record.get("configs"), f"{record.where}: configs")
-    if not any(given.values()):
-        return None
-    configs: dict[str, dict[str, str]] = {}
-    for role in roles:
-        config = _mapping(given.get(role), f"{record.where}: configs.{role}")
-        configs[role] = {}
-        for field in FIELDS:
-            option = config.get(field)
-            if not isinstance(option, str) or len(option) > 200 or not _option_id(option):
-                raise StorygenError(
-                    f"{record.where}: configs.{role}.{field} is {shown(option)}. Give an option's id, such as "
-                    "fate_vs_free_will, or leave configs out."
-                )
-            configs[role][field] = _option_id(option)
-    return configs
+def _nothing_in(part: str | Path, run: Path | None, pairs: bool) -> str:
+    if run is None:
+        return f"{part}: holds no tuples. Check that it is the right file, or finish the run."
+    lacking = "anchor that has passed the judge with its positive" if pairs else "accepted tuples"
+    return f"{run}: this run has no {lacking} yet. `storygen status --dir {run}` names the next command."
 
 
-@lru_cache(maxsize=4096)
-def _option_id(option: str) -> str:
-    return option_id(unicodedata.normalize("NFKC", option))
+accepted_tuples = read_tuples
 
 
-def _scores(record: Record) -> dict[str, dict[str, float | None]] | None:
-    given = _mapping(record.get("scores"), f"{record.where}: scores")
-    scores: dict[str, dict[str, float | None]] = {}
-    for role in ROLES:
-        own = _mapping(given.get(role), f"{record.where}: scores.{role}")
-        scores[role] = {name: _score(own.get(name), record, role, name) for name in score_names(role)}
-    return scores if any(any(own.values()) for own in scores.values()) else None
-
-
-def _score(value: Any, record: Record, role: str, name: str) -> float | None:
-    if is_missing(value):
-        return None
-    if isinstance(value, str) and re.fullmatch(r"\s*\d(\.\d+)?\s*", value):
-        value = float(value)
-    if type(value) not in (int, float) or not 1 <= value <= 5:
-        raise StorygenError(f"{record.where}: scores.{role}.{name} is {shown(value)}. Give a number from 1 to 5.")
-    return float(value)
-
-
-def _counts(record: Record, column: str) -> dict[str, int] | None:
-    given = _mapping(record.get(column), f"{record.where}: {column}")
-    if any(is_missing(given.get(role)) for role in ROLES):
-        return None
-    return {role: _whole(given[role], f"{record.where}: {column}.{role}", 31) for role in ROLES}
-
-
-def _whole(value: Any, where: str, bits: int) -> int:
-    if type(value) is not int and (digits := re.fullmatch(r"\s*(\d{1,19})(\.0*)?\s*", str(value))):
-        value = int(digits[1])
-    if type(value) is not int or not 0 <= value < 2**bits:
-        raise StorygenError(f"{where} is {shown(value)}. Give a whole number from 0, or leave the column out.")
-    return value
+def read_pairs(source: Source = None) -> Iterator[Row]:
+    return read_tuples(source, pairs=True)

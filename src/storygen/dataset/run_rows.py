@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from storygen.dataset.schema import score_names
-from storygen.errors import StorygenError
+from storygen.dataset.schema import SHARD_FORMAT, score_names
 from storygen.generate.gates import words
 from storygen.generate.store import RunStore
 from storygen.generate.summaries import block_plans
@@ -35,24 +34,27 @@ def plan_row(recipe: Recipe, plan: Plan) -> dict[str, Any]:
 
 def run_rows(store: RunStore) -> Iterator[dict[str, Any]]:
     """Every tuple that is begun, in order, with its `verdict` and the `reason` for a rejection."""
-    for plan in _plans(store):
-        yield plan_row(store.recipe, plan) | {"verdict": plan.verdict, "reason": plan.reason}
-
-
-def passed_pairs(store: RunStore) -> Iterator[dict[str, Any]]:
-    """Every tuple whose anchor and positive have passed. Only an accepted one keeps its negatives."""
-    found = False
-    for plan in _plans(store):
-        if all(plan.stories[role].passed for role in PAIR):
-            found = True
-            yield plan_row(store.recipe, plan) | dict.fromkeys(() if plan.verdict == "accepted" else PIVOTS)
-    if not found:
-        raise StorygenError(
-            f"{store.directory}: no anchor of this run has passed the judge with its positive yet. "
-            f"`storygen status --dir {store.directory}` names the next command."
-        )
-
-
-def _plans(store: RunStore) -> Iterator[Plan]:
     for number in store.blocks():
-        yield from block_plans(store, store.block(number))
+        for plan in block_plans(store, store.block(number)):
+            yield plan_row(store.recipe, plan) | {"verdict": plan.verdict, "reason": plan.reason}
+
+
+def passed_rows(store: RunStore, number: int, pairs: bool) -> Iterator[dict[str, Any]]:
+    """A block's accepted tuples; with `pairs`, also the others whose anchor and positive passed, without negatives."""
+    for plan in block_plans(store, store.block(number)):
+        if plan.verdict == "accepted":
+            yield plan_row(store.recipe, plan)
+        elif pairs and all(plan.stories[role].passed for role in PAIR):
+            yield plan_row(store.recipe, plan) | dict.fromkeys(PIVOTS)
+
+
+def run_metadata(store: RunStore) -> dict[str, Any]:
+    """What shards and the manifest say of their run."""
+    pipeline = store.recipe.pipeline
+    return {
+        "format": SHARD_FORMAT,
+        "pipeline": pipeline.name,
+        "seed": pipeline.seed,
+        "models": {"writer": pipeline.writer.model, "judge": pipeline.judge.model},
+        "fingerprint": store.fingerprint,
+    }

@@ -5,7 +5,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from storygen.dataset.lost_work import shard_paths, shards_ahead, shortfall
+from storygen.dataset.schema import shard_metadata
 from storygen.errors import StorygenError
+from storygen.generate.funnel import funnel_of
 from storygen.generate.store import RunStore
 from storygen.recipe.bundled import bundled
 
@@ -26,10 +29,10 @@ def listed(paths: str | Path | Sequence[str | Path]) -> list[str | Path]:
 
 
 def source_parts(source: Source) -> list[str | Path]:
-    parts = [] if source is None else listed(source)
-    if "" in parts:
+    parts: list[str | Path] = [bundled("data/sample")] if source is None else listed(source)
+    if not parts or "" in parts:
         raise StorygenError("The name of the data is empty. Give a run, a file, a folder or a Hub dataset.")
-    return parts or [bundled("data/sample")]
+    return [Path(part).expanduser() if str(part).startswith("~") else part for part in parts]
 
 
 def source_name(source: Source) -> str:
@@ -38,27 +41,44 @@ def source_name(source: Source) -> str:
     return ", ".join(filter(None, names[:3])) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
+def run_folder(part: str | Path) -> Path | None:
+    """The run, or what is left of one, that this part names. Its tuples/ stands for it."""
+    path = Path(part)
+    folder = path.parent if path.name == "tuples" and path.is_dir() else path
+    is_run = RunStore.exists(folder) or ((folder / "manifest.json").is_file() and (folder / "tuples").is_dir())
+    return folder if is_run else None
+
+
+def open_run(folder: Path) -> RunStore | None:
+    """None where only the shards can be read."""
+    try:
+        return RunStore.open(folder) if (folder / "journal").is_dir() else None
+    except StorygenError as error:
+        if not shard_paths(folder):
+            raise
+        log.warning(f"{error}\nOnly its shards are read, and they may be behind its journal.")
+        return None
+
+
 def run_of(source: Source) -> RunStore | None:
-    """The run, if the source is one run that still has its journal."""
-    parts = [Path(part).expanduser() for part in source_parts(source)]
-    if len(parts) == 1 and RunStore.exists(parts[0]) and (parts[0] / "journal").is_dir():
-        return RunStore.open(parts[0])
-    return None
+    """The run, if the source is one run whose journal is whole."""
+    parts = source_parts(source)
+    folder = run_folder(parts[0]) if len(parts) == 1 else None
+    store = open_run(folder) if folder else None
+    if store is None or any(shards_ahead(store)):
+        return None
+    return None if shortfall(store.directory, "accepted", funnel_of(store).accepted, store.fingerprint) else store
 
 
 def tuple_files(source: Source) -> list[Path]:
-    """Each file once, in a fixed order. A Hub dataset is downloaded to the Hub's cache first."""
-    files: dict[Path, Path] = {}
-    for part in source_parts(source):
-        for path in _files_of(part):
-            files.setdefault(path.resolve(), path)
-    return list(files.values())
+    return [path for part in source_parts(source) for path in files_of(part)]
 
 
-def _files_of(part: str | Path) -> list[Path]:
-    path = Path(part).expanduser()
+def files_of(part: str | Path, pairs: bool = False) -> list[Path]:
+    """In a fixed order. A Hub dataset is downloaded to the Hub's cache first."""
+    path = Path(part)
     if path.is_dir():
-        return _files_in(path)
+        return _files_in(run_folder(path) or path, pairs)
     if path.exists():
         return [path]
     if repo_id := _hub_id(part):
@@ -81,22 +101,23 @@ def _hub_id(part: str | Path) -> str | None:
     return part if _HUB_ID.fullmatch(part) and not looks_local else None
 
 
-def _files_in(folder: Path) -> list[Path]:
+def _files_in(folder: Path, pairs: bool) -> list[Path]:
     # A clone of a pushed dataset keeps its shards in data/.
-    places = [folder / "tuples"] if RunStore.exists(folder) else [folder, folder / "tuples", folder / "data"]
+    places = [folder / "tuples"] if run_folder(folder) else [folder, folder / "tuples", folder / "data"]
+    beside = sorted(folder.glob("pairs/block-*.parquet")) if pairs else []
     for place in places:
         visible = (path for path in place.glob("*") if not path.name.startswith("."))
         if files := sorted(path for path in visible if path.suffix.lower() in _FOLDER_SUFFIXES and path.is_file()):
-            return _without_held_out(place, files)
-    if RunStore.exists(folder):
-        raise nothing_accepted(folder)
+            if len({shard_metadata(path).get("fingerprint") for path in files}) > 1 and place.name == "tuples":
+                log.warning(f"{place}: its shards come from different recipes, or one is damaged.")
+            return _without_held_out(place, files) + beside
+    if beside:
+        return beside
+    if run_folder(folder):
+        raise StorygenError(
+            f"{folder}: this run has no accepted tuples yet. `storygen status --dir {folder}` names the next command."
+        )
     raise StorygenError(f"{folder}: holds no Parquet or JSONL files. Give a run, or the files themselves.")
-
-
-def nothing_accepted(run: Path) -> StorygenError:
-    return StorygenError(
-        f"{run}: this run has no accepted tuples yet. `storygen status --dir {run}` names the next command."
-    )
 
 
 def _without_held_out(folder: Path, files: list[Path]) -> list[Path]:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from storygen.errors import StorygenError
+from storygen.errors import StorygenError, explain
 from storygen.generate.records import History, Record, decode, encode
 
 BLOCK_SIZE = 128
@@ -52,6 +52,8 @@ class Block:
         self.histories: dict[int, History] = {}
         # `file, line N` for each damaged line.
         self.damage: list[str] = []
+        # Damaged lines, and torn ones.
+        self.bad_lines = 0
         # Taken before reading, so that a file which grows meanwhile is never taken for read.
         self.stamps = file_stamps(journal, number)
         self._folder = journal / block_name(number)
@@ -104,9 +106,11 @@ class Block:
                 record = decode(line)
                 if record is not None and record.id in ids:
                     self._add(record)
-                # A last line with no end was being written when its job stopped, which is no damage.
-                elif line.endswith(b"\n") and line.strip():
-                    self.damage.append(f"journal/{self._folder.name}/{name}, line {number}")
+                elif line.strip():
+                    self.bad_lines += 1
+                    # A last line with no end was being written when its job stopped, which is no damage.
+                    if line.endswith(b"\n"):
+                        self.damage.append(f"journal/{self._folder.name}/{name}, line {number}")
 
     def _add(self, record: Record) -> None:
         if record.id not in self.histories:
@@ -119,6 +123,6 @@ class Block:
             yield
         except OSError as error:
             raise StorygenError(
-                f"{self._own_path}: cannot be written ({error.strerror or error}). Finished work is saved. "
-                "Free some disk space or mend the permissions, then run the same command again."
+                f"{self._own_path}: cannot be written. {explain(error)} Finished work is saved: "
+                "run the same command again."
             ) from None

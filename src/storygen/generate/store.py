@@ -1,6 +1,10 @@
 """A run directory and the recipe that it remembers."""
 
 import json
+import logging
+import shutil
+import time
+import uuid
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -11,14 +15,18 @@ from storygen.files import write_text
 from storygen.generate.journal import Block, stored_blocks
 from storygen.generate.locks import Lock
 from storygen.generate.planner import Planner
-from storygen.recipe.fingerprint import differences, shape
+from storygen.generate.records import History
+from storygen.recipe.fingerprint import Fingerprints, differences, shape
 from storygen.recipe.pipeline_files import find_pipeline, read_pipeline, value_at
 from storygen.recipe.recipe import SIDES, Recipe, load_recipe
 from storygen.recipe.snapshot import save_recipe
 
+log = logging.getLogger("storygen")
+
 RUN_FORMAT = 1
 # What storygen itself puts in a run before its first record.
 _OWN_ENTRIES = {"recipe", "run.json", "locks", "logs", "cache"}
+_PIPELINE = "recipe/pipeline.yaml"
 
 
 class Target(NamedTuple):
@@ -39,7 +47,8 @@ class RunStore:
 
     @staticmethod
     def exists(directory: str | Path) -> bool:
-        return Path(directory, "run.json").is_file()
+        folder = Path(directory).expanduser()
+        return (folder / "run.json").is_file() or ((folder / _PIPELINE).is_file() and (folder / "journal").is_dir())
 
     @classmethod
     def require(cls, directory: str | Path) -> None:
@@ -64,14 +73,17 @@ class RunStore:
         redo: bool = False,
     ) -> "RunStore":
         """A new or existing run under the recipe asked for, if that fits its data. Nothing is written yet."""
-        directory, overrides = Path(directory), dict(overrides or {})
+        directory, overrides = Path(directory).expanduser(), dict(overrides or {})
         _refuse_foreign(directory)
         header = _read_header(directory)
+        if header is None and cls.exists(directory):
+            log.warning(f"{directory}: has lost run.json, so the recipe in its recipe/ is taken for its own.")
+            header = cls(directory, load_recipe(directory / _PIPELINE), {"file": {}, "overrides": {}})._header()
         if header and pipeline is None:
-            if not (directory / "recipe/pipeline.yaml").is_file():
-                raise StorygenError(f"{directory}: has lost recipe/pipeline.yaml. Name its recipe with --pipeline.")
+            if not (directory / _PIPELINE).is_file():
+                raise StorygenError(f"{directory}: has lost {_PIPELINE}. Name its recipe with --pipeline.")
             origin = header["origin"] | {"overrides": _merged(header["origin"]["overrides"], overrides)}
-            recipe = load_recipe(directory / "recipe/pipeline.yaml", overrides)
+            recipe = load_recipe(directory / _PIPELINE, overrides)
         else:
             path = find_pipeline("paper" if pipeline is None else pipeline)
             values = read_pipeline(path)
@@ -80,11 +92,19 @@ class RunStore:
             origin, recipe = {"file": values, "overrides": overrides}, load_recipe(path, overrides)
         store = cls(directory, recipe, origin)
         store._refuse_changes(header, redo)
+        store._refuse_anothers_journal()
+        changed = header and pipeline is None and header["fingerprint"] != store.fingerprint
+        if header and changed and header["fingerprint"] != Fingerprints.of(load_recipe(directory / _PIPELINE)).recipe:
+            log.warning(f"{directory}: {_PIPELINE} is not as the run last used it, so its verdicts may differ.")
         return store
 
     @cached_property
     def planner(self) -> Planner:
         return Planner(self.recipe)
+
+    @property
+    def fingerprint(self) -> str:
+        return self.planner.fingerprints.recipe
 
     def blocks(self) -> list[int]:
         return stored_blocks(self.journal)
@@ -108,16 +128,13 @@ class RunStore:
 
     def save(self, redo: bool = False) -> None:
         """Make this recipe the run's own."""
-        header = {
-            "format": RUN_FORMAT,
-            "fingerprint": self.planner.fingerprints.recipe,
-            "shape": {side: shape(self.recipe, side) for side in SIDES},
-            "origin": self._origin,
-        }
+        header = self._header()
         with self.lock("recipe"):
             # Another job may have started the run meanwhile.
             stored = _read_header(self.directory)
             self._refuse_changes(stored, redo)
+            if self._would_replace_recipe():
+                shutil.copytree(self.directory / "recipe", self.place_aside("recipe"))
             save_recipe(self.recipe, self.directory / "recipe")
             if header != stored:
                 write_text(self.directory / "run.json", json.dumps(header, indent=1, default=str) + "\n")
@@ -125,7 +142,43 @@ class RunStore:
     def is_saved(self) -> bool:
         """Whether the run's recipe gives the same dataset as this one."""
         header = _read_header(self.directory)
-        return header is not None and header["fingerprint"] == self.planner.fingerprints.recipe
+        return header is not None and header["fingerprint"] == self.fingerprint
+
+    def place_aside(self, name: str) -> Path:
+        """A new path for what is about to be replaced and could not be derived again."""
+        folder = self.directory / "set-aside" / f"{time.strftime('%Y%m%dT%H%M%S')}-{uuid.uuid4().hex[:6]}"
+        folder.mkdir(parents=True)
+        return folder / name
+
+    def _header(self) -> dict[str, Any]:
+        shapes = {side: shape(self.recipe, side) for side in SIDES}
+        return {"format": RUN_FORMAT, "fingerprint": self.fingerprint, "shape": shapes, "origin": self._origin}
+
+    def _would_replace_recipe(self) -> bool:
+        """Whether recipe/ holds another writer or judge, which the journal's old answers may go back to."""
+        if not self.blocks() or not (self.directory / "recipe").is_dir():
+            return False
+        try:
+            stored = load_recipe(self.directory / _PIPELINE)
+        except StorygenError:
+            return True
+        return any(shape(stored, side) != shape(self.recipe, side) for side in SIDES)
+
+    def _refuse_anothers_journal(self) -> None:
+        """run.json and recipe/ can be lost or mixed up, but a record's key shows which recipe asked for it."""
+        fits = []
+        for history in (history for number in self.blocks()[:1] for history in self.block(number).histories.values()):
+            for first in self.planner.plan(History(history.id)).requests[:1]:
+                place = (first.draft.role, first.step.name, first.draft.number)
+                stories = (r for r in history.answers.values() if r.text and (r.role, r.step, r.draft) == place)
+                fits += [record.key == first.step.key for record in stories]
+            if any(fits):
+                return
+        if fits:
+            raise StorygenError(
+                f"{self.directory}: the stories in its journal were written under another recipe than this one. "
+                "Copy run.json, recipe/ and journal/ from the same run, or name its recipe with --pipeline."
+            )
 
     def _refuse_changes(self, header: dict[str, Any] | None, redo: bool) -> None:
         """A setting is fixed once it has shaped an answer, so a mistyped model can still be put right."""
@@ -162,7 +215,7 @@ def _read_header(directory: Path) -> dict[str, Any] | None:
         pass
     raise StorygenError(
         f"{path}: is damaged, or is not storygen's. Check --dir. If this is a run, delete that file and "
-        f"repeat the command with --pipeline {directory / 'recipe/pipeline.yaml'}: its journal keeps all the work."
+        "repeat the command: its recipe/ and journal/ keep all the work."
     )
 
 
@@ -170,7 +223,7 @@ def _refuse_foreign(directory: Path) -> None:
     if directory.exists() and not directory.is_dir():
         raise StorygenError(f"{directory}: is a file, not a run. Give --dir a run, or a new or empty folder.")
     names = {path.name for path in directory.glob("*") if not path.name.startswith(".")}
-    if names - _OWN_ENTRIES and not RunStore.exists(directory) and not (directory / "recipe/pipeline.yaml").exists():
+    if names - _OWN_ENTRIES and not RunStore.exists(directory):
         raise StorygenError(
             f"{directory}: is not a run, and holds other files. Give --dir a run, or a new or empty folder."
         )

@@ -1,18 +1,62 @@
 """Sandboxed Jinja prompts. Stories go in as values, so nothing in them is ever run as a template."""
 
+from collections.abc import Iterable, Iterator, Sized
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jinja2 import StrictUndefined, Template, TemplateSyntaxError, meta
+from jinja2 import StrictUndefined, Template, TemplateSyntaxError, meta, nodes
+from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from storygen.errors import StorygenError, suggest
 from storygen.files import read_text
 
 MAX_BYTES = 100_000
+# Turns of loops, calls and repeated characters in one rendering.
+MAX_STEPS = 100_000
 
-_JINJA = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+_steps = ContextVar[int]("steps")
+
+
+def _spend(steps: float = 1) -> None:
+    _steps.set(spent := _steps.get(0) + int(steps))
+    if spent > MAX_STEPS:
+        raise OverflowError(f"it takes over {MAX_STEPS:,} steps, so it may loop for ever")
+
+
+def _counted(items: Iterable[Any]) -> Iterator[Any]:
+    for item in items:
+        _spend()
+        yield item
+
+
+class _BoundedJinja(ImmutableSandboxedEnvironment):
+    """The sandbox keeps a template from doing harm, but not from running for ever."""
+
+    intercepted_binops = frozenset({"*", "**"})
+
+    def call(self, *arguments: Any, **keywords: Any) -> Any:
+        _spend()
+        return super().call(*arguments, **keywords)
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        if operator == "**":
+            _spend(abs(right) * max(1, int(left).bit_length()))
+        elif isinstance(left, Sized) != isinstance(right, Sized):
+            _spend(max(0, len(left) * right if isinstance(left, Sized) else len(right) * left))
+        return super().call_binop(context, operator, left, right)
+
+    def bounded(self, source: str) -> Template:
+        tree = self.parse(source)
+        for loop in tree.find_all(nodes.For):
+            loop.iter = nodes.Filter(loop.iter, "counted", [], [], None, None, lineno=loop.lineno, environment=self)
+        return self.from_string(tree)
+
+
+_JINJA = _BoundedJinja(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+_JINJA.filters["counted"] = _counted
 
 
 @dataclass(frozen=True)
@@ -25,7 +69,7 @@ class Prompt:
     def read(cls, path: Path) -> "Prompt":
         source = read_text(path, MAX_BYTES)
         try:
-            return cls(path, source, _JINJA.from_string(source))
+            return cls(path, source, _JINJA.bounded(source))
         except TemplateSyntaxError as error:
             raise StorygenError(f"{path}, line {error.lineno}: {error.message} Mend the Jinja template.") from None
         except (RecursionError, SyntaxError):
@@ -43,6 +87,7 @@ class Prompt:
             raise StorygenError(f"{self.path}: gives an empty prompt. Write one; `storygen init` copies out examples.")
 
     def render(self, values: dict[str, Any]) -> str:
+        _steps.set(0)
         try:
             return self.template.render(values).strip()
         except Exception as error:  # a template's expressions can raise anything

@@ -50,7 +50,7 @@ class Run:
     ) -> None:
         if not 0 <= shard[0] < shard[1]:
             raise StorygenError(f"--shard {shard[0]}/{shard[1]}: K counts from 0 and must be less than N, as in 0/4.")
-        self.directory = Path(directory)
+        self.directory = Path(directory).expanduser()
         self._pipeline, self._shard, self._serve, self._progress = pipeline, shard, serve, progress
         self._overrides = overrides_from(
             settings,
@@ -136,6 +136,10 @@ class Run:
 
     def status(self) -> Status:
         store = self._existing()
+        from storygen.dataset.lost_work import missing_anchors, missing_journal
+
+        if loss := missing_journal(store) or missing_anchors(store):
+            log.warning(loss)
         return status_of(store, funnel_of(store))
 
     def preview(self, tuple_id: int | None = None) -> Preview:
@@ -161,10 +165,12 @@ class Run:
         ray_workers: int | None = None,
     ) -> Status:
         # `status` and `preview` do without the HTTP client.
+        from storygen.dataset.lost_work import refuse_after_losses
         from storygen.dataset.shards import complete_shards
         from storygen.progress import show_progress
         from storygen.runs.execution import Execution
 
+        refuse_after_losses(store)
         if self._pipeline is not None or not RunStore.exists(self.directory):
             log.info(f"Pipeline: {store.recipe.path}")
         served = [side for side in SIDES if self._serve and store.recipe.model(side).backend == "served"]
