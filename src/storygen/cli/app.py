@@ -8,13 +8,14 @@ from typing import Any
 
 import typer
 
-from storygen.cli import calibrating, embedding, generating, inspecting, previewing, publishing, training
+from storygen.cli import embedding, generating, inspecting, judging, previewing, publishing, training
 from storygen.cli.output import plain
 from storygen.errors import StorygenError, explain
 
 _PANELS: dict[str, Sequence[Any]] = {
     "Generate": generating.COMMANDS,
-    "Inspect": inspecting.COMMANDS + previewing.COMMANDS + calibrating.COMMANDS,
+    "Inspect": inspecting.COMMANDS + previewing.COMMANDS,
+    "Ask a judge": judging.COMMANDS,
     "Audit and publish": publishing.COMMANDS,
     "Train": training.COMMANDS,
     "Use a model": embedding.COMMANDS,

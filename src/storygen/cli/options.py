@@ -61,16 +61,21 @@ def open_run(
     )
 
 
-def with_run_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options of `open_run`, in place of its first argument, the Run."""
-    own = list(inspect.signature(command).parameters.values())[1:]
-    shared = inspect.signature(open_run).parameters
+def sharing(options: Callable[..., object]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """A decorator. It gives a command the parameters of `options`, whose result is the command's first argument."""
+    shared = inspect.signature(options).parameters
 
-    @functools.wraps(command)
-    def wrapper(**given: Any) -> None:
-        command(open_run(**{name: given.pop(name) for name in shared}), **given)
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def wrapper(**given: Any) -> None:
+            command(options(**{name: given.pop(name) for name in shared}), **given)
 
-    parameters = [*own, *shared.values()]
-    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return wrapper
+        parameters = [*list(inspect.signature(command).parameters.values())[1:], *shared.values()]
+        wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return wrapper
+
+    return decorate
+
+
+with_run_options = sharing(open_run)

@@ -42,7 +42,7 @@ def read_tuples(source: Source = None, *, pairs: bool = False) -> Iterator[Row]:
             for row in _run_rows(store, pairs) if store else _file_rows(place, pairs):
                 count, whole = count + 1, whole + _is_whole(row)
                 yield row
-        if unread and not count:
+        if not count and (unread or not places):
             empty.append(_nothing_in(part, run, pairs))
         if (
             run
@@ -104,9 +104,6 @@ def _nothing_in(part: str | Path, run: Path | None, pairs: bool) -> str:
         return f"{part}: holds no tuples. Check that it is the right file, or finish the run."
     lacking = "anchor that has passed the judge with its positive" if pairs else "accepted tuples"
     return f"{run}: this run has no {lacking} yet. `storygen status --dir {run}` names the next command."
-
-
-accepted_tuples = read_tuples
 
 
 def read_pairs(source: Source = None) -> Iterator[Row]:

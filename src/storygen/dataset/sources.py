@@ -1,27 +1,22 @@
 """From whatever names five-tuples to the files that hold them."""
 
 import logging
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from storygen.dataset.lost_work import shard_paths, shards_ahead, shortfall
+from storygen.dataset.lost_work import SHARD_FOLDERS, shard_paths, shards_ahead, shortfall
 from storygen.dataset.schema import shard_metadata
 from storygen.errors import StorygenError
 from storygen.generate.funnel import funnel_of
 from storygen.generate.store import RunStore
+from storygen.inputs.hub_download import hub_id
+from storygen.inputs.sources import table_files
 from storygen.recipe.bundled import bundled
 
 log = logging.getLogger("storygen")
 
 # A run directory, a file, a folder of files, a Hub dataset id, several of those, or None for the sample data.
 Source = str | Path | Sequence[str | Path] | None
-
-_FOLDER_SUFFIXES = (".parquet", ".jsonl")
-_FILE_SUFFIXES = (*_FOLDER_SUFFIXES, ".json", ".ndjson", ".csv", ".tsv", ".xlsx", ".txt")
-_HUB_PREFIX = re.compile(r"hf://datasets/|https://huggingface\.co/datasets/")
-_HELD_OUT = re.compile(r"(^|[/.])(validation|dev|test)([/.]|-\d)")
-_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
 def listed(paths: str | Path | Sequence[str | Path]) -> list[str | Path]:
@@ -37,7 +32,7 @@ def source_parts(source: Source) -> list[str | Path]:
 
 def source_name(source: Source) -> str:
     """For a heading. It leaves out the folders above, as a report may be passed on."""
-    names = [_hub_id(part) if not Path(part).exists() else Path(part).resolve().name for part in source_parts(source)]
+    names = [hub_id(part) if not Path(part).exists() else Path(part).resolve().name for part in source_parts(source)]
     return ", ".join(filter(None, names[:3])) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
@@ -76,54 +71,10 @@ def tuple_files(source: Source) -> list[Path]:
 
 def files_of(part: str | Path, pairs: bool = False) -> list[Path]:
     """In a fixed order. A Hub dataset is downloaded to the Hub's cache first."""
-    path = Path(part)
-    if path.is_dir():
-        return _files_in(run_folder(path) or path, pairs)
-    if path.exists():
-        return [path]
-    if repo_id := _hub_id(part):
-        from storygen.inputs.hub_download import download_dataset
-
-        return _without_held_out(*download_dataset(repo_id, _FOLDER_SUFFIXES))
-    raise StorygenError(
-        f"{part}: there is no such file or folder. Give a run, a Parquet or JSONL file, or hf://datasets/OWNER/NAME."
-    )
-
-
-def _hub_id(part: str | Path) -> str | None:
-    if not isinstance(part, str):
-        return None
-    if prefix := _HUB_PREFIX.match(part):
-        return part[prefix.end() :].strip("/")
-    # A mistyped path should not be looked up on the Hub.
-    owner = part.partition("/")[0]
-    looks_local = part.lower().endswith(_FILE_SUFFIXES) or owner == "data" or Path(owner).is_dir()
-    return part if _HUB_ID.fullmatch(part) and not looks_local else None
-
-
-def _files_in(folder: Path, pairs: bool) -> list[Path]:
-    # A clone of a pushed dataset keeps its shards in data/.
-    places = [folder / "tuples"] if run_folder(folder) else [folder, folder / "tuples", folder / "data"]
-    beside = sorted(folder.glob("pairs/block-*.parquet")) if pairs else []
-    for place in places:
-        visible = (path for path in place.glob("*") if not path.name.startswith("."))
-        if files := sorted(path for path in visible if path.suffix.lower() in _FOLDER_SUFFIXES and path.is_file()):
-            if len({shard_metadata(path).get("fingerprint") for path in files}) > 1 and place.name == "tuples":
-                log.warning(f"{place}: its shards come from different recipes, or one is damaged.")
-            return _without_held_out(place, files) + beside
-    if beside:
-        return beside
-    if run_folder(folder):
-        raise StorygenError(
-            f"{folder}: this run has no accepted tuples yet. `storygen status --dir {folder}` names the next command."
-        )
-    raise StorygenError(f"{folder}: holds no Parquet or JSONL files. Give a run, or the files themselves.")
-
-
-def _without_held_out(folder: Path, files: list[Path]) -> list[Path]:
-    """Training on a folder that `export` has split must not take in its validation file."""
-    held_out = [path for path in files if _HELD_OUT.search(path.relative_to(folder).as_posix())]
-    if not held_out or held_out == files:
-        return files
-    log.info("Leaving out %s as held-out data; name a file to read it.", ", ".join(path.name for path in held_out[:5]))
-    return [path for path in files if path not in held_out]
+    folder = run_folder(part)
+    if folder is None:
+        return table_files(part)
+    files = [path for kind in SHARD_FOLDERS[: 1 + pairs] for path in sorted(folder.glob(f"{kind}/[!.]*.parquet"))]
+    if len({shard_metadata(path).get("fingerprint") for path in files}) > 1:
+        log.warning(f"{folder}: its shards come from different recipes, or one is damaged.")
+    return files

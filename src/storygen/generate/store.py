@@ -19,7 +19,7 @@ from storygen.generate.records import History
 from storygen.recipe.fingerprint import Fingerprints, differences, shape
 from storygen.recipe.pipeline_files import find_pipeline, read_pipeline, value_at
 from storygen.recipe.recipe import SIDES, Recipe, load_recipe
-from storygen.recipe.snapshot import save_recipe
+from storygen.recipe.snapshot import continuing, is_later_revision, save_recipe
 
 log = logging.getLogger("storygen")
 
@@ -79,6 +79,8 @@ class RunStore:
         if header is None and cls.exists(directory):
             log.warning(f"{directory}: has lost run.json, so the recipe in its recipe/ is taken for its own.")
             header = cls(directory, load_recipe(directory / _PIPELINE), {"file": {}, "overrides": {}})._header()
+        if header and pipeline is not None and is_later_revision(pipeline, header["origin"]["file"]):
+            pipeline = None
         if header and pipeline is None:
             if not (directory / _PIPELINE).is_file():
                 raise StorygenError(f"{directory}: has lost {_PIPELINE}. Name its recipe with --pipeline.")
@@ -90,7 +92,7 @@ class RunStore:
             values.pop("training", None)
             overrides = _merged(_still_standing(header["origin"], values) if header else {}, overrides)
             origin, recipe = {"file": values, "overrides": overrides}, load_recipe(path, overrides)
-        store = cls(directory, recipe, origin)
+        store = cls(directory, continuing(recipe, directory / "recipe"), origin)
         store._refuse_changes(header, redo)
         store._refuse_anothers_journal()
         changed = header and pipeline is None and header["fingerprint"] != store.fingerprint

@@ -58,11 +58,6 @@ def download_tables(source: str, kinds: Sequence[Sequence[str]]) -> tuple[Path, 
     raise StorygenError(f"{source}: this Hub dataset has no Parquet or JSONL files, nor other tables. Check the name.")
 
 
-def download_dataset(repo_id: str, suffixes: Sequence[str]) -> tuple[Path, list[Path]]:
-    folder, files = download_tables(repo_id, [suffixes])
-    return folder, sorted(files)
-
-
 def is_description(path: Path) -> bool:
     """Whether a file tells of a dataset, rather than holding its rows."""
     names = r"(readme|licen[cs]e)(\.md|\.txt)?|(dataset_infos?|dataset_dict|state|manifest)\.json"

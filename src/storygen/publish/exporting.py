@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from storygen.audit.outputs import check_outputs
-from storygen.dataset.readers import accepted_tuples
+from storygen.dataset.readers import read_tuples
 from storygen.dataset.sources import Source, listed, run_of
 from storygen.dataset.spool import Row, spooling
 from storygen.errors import StorygenError, suggest
@@ -62,7 +62,7 @@ def export(
     schema, reshape = _shape(format, provenance(store) if store else {}, seed)
     with spooling() as spool, ExitStack() as finished_together:
         chosen = cut(
-            accepted_tuples(source),
+            read_tuples(source),
             spool,
             floors=floors,
             dedupe=dedupe,

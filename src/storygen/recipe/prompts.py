@@ -11,7 +11,7 @@ from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from storygen.errors import StorygenError, suggest
-from storygen.files import read_text
+from storygen.inputs.text import read_text
 
 MAX_BYTES = 100_000
 # Turns of loops, calls and repeated characters in one rendering.

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from storygen.audit.scores import scores_of
-from storygen.dataset.readers import accepted_tuples
+from storygen.dataset.readers import read_tuples
 from storygen.dataset.sources import Source, run_of, source_parts
 from storygen.dataset.spool import Row
 from storygen.errors import StorygenError
@@ -36,7 +36,7 @@ def stage_dataset(source: Source, folder: Path, repo_id: str, license: str | Non
     origin = secrets.scrub_values(provenance(store)) if store else {}
     contents = Contents()
     (folder / "data").mkdir()
-    rows = enumerate(_checked(accepted_tuples(source), secrets, contents))
+    rows = enumerate(_checked(read_tuples(source), secrets, contents))
     # Ids of files may repeat or come in any order, so their rows are packed by place.
     for number, shard in groupby(rows, lambda pair: (pair[1]["id"] if store else pair[0]) // SHARD_IDS):
         write_parquet(folder / f"data/train-{number:05d}.parquet", (row for _, row in shard), tuple_schema(origin))

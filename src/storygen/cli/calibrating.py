@@ -1,5 +1,0 @@
-"""Moved to judging.py."""
-
-from storygen.cli.judging import calibrate
-
-COMMANDS = [calibrate]
