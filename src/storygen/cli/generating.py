@@ -17,9 +17,6 @@ if TYPE_CHECKING:
     from storygen.runs.status import Status
 
 Anchors = Annotated[int, Option("--n", help="How many anchors the run should have.")]
-Prices = Annotated[
-    tuple[float, float] | None, Option(metavar="PROMPT COMPLETION", help="Prices for a million tokens of each kind.")
-]
 
 
 def _report(work: Callable[[], "Status"]) -> None:
@@ -71,14 +68,10 @@ def estimate(
     n: Anchors,
     pilot: Annotated[int | None, Option(help="Anchors in the pilot. Default: enough to fill the writer.")] = None,
     hourly_price: Annotated[float | None, Option(help="The price of an hour of all the hardware in use.")] = None,
-    writer_prices: Prices = None,
-    judge_prices: Prices = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a small pilot, keep it, and project yield, tokens, hours and money for N anchors."""
-    found = job.estimate(
-        n, pilot=pilot, hourly_price=hourly_price, writer_prices=writer_prices, judge_prices=judge_prices
-    )
+    found = job.estimate(n, pilot=pilot, hourly_price=hourly_price)
     if as_json:
         return print_json(asdict(found))
     low, high = found.yield_interval

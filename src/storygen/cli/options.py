@@ -24,6 +24,8 @@ Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any other setting, by dotted key. Repeatable.")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+MaxCost = Annotated[float | None, Option(help="Stop when this much is spent in all.")]
+Prices = Annotated[tuple[float, float] | None, Option(metavar="IN OUT", help="For a million tokens of each kind.")]
 DEFAULT_DIRECTORY = Path("data/run")
 
 
@@ -32,12 +34,17 @@ def open_run(
     pipeline: Pipeline = None,
     seed: Seed = None,
     shard: Annotated[str, Option(metavar="K/N", help="Take the Kth of N shares of the work, K from 0.")] = "0/1",
-    writer_url: Annotated[list[str] | None, Option(metavar="URL", help="Ends in /v1. Repeat for replicas.")] = None,
-    judge_url: Annotated[list[str] | None, Option(metavar="URL", help="Ends in /v1. Repeat for replicas.")] = None,
+    writer_url: Annotated[
+        list[str] | None, Option(metavar="URL", help="The base address. Repeat for replicas.")
+    ] = None,
+    judge_url: Annotated[list[str] | None, Option(metavar="URL", help="The base address. Repeat for replicas.")] = None,
     writer_model: Annotated[str | None, Option(help="The model that writes.")] = None,
     judge_model: Annotated[str | None, Option(help="The model that judges.")] = None,
     concurrency: Annotated[int | None, Option(help="Requests in flight at each server.")] = None,
     serve: Annotated[bool, Option("--serve", help="Start the server of each model that is given no URL.")] = False,
+    max_cost: MaxCost = None,
+    writer_prices: Prices = None,
+    judge_prices: Prices = None,
     assignments: Assignments = None,
 ) -> "Run":
     from storygen.recipe.pipeline_files import parse_overrides
@@ -58,6 +65,9 @@ def open_run(
         settings=parse_overrides(assignments or []),
         shard=(int(share[1]), int(share[2])),
         serve=serve,
+        max_cost=max_cost,
+        writer_prices=writer_prices,
+        judge_prices=judge_prices,
     )
 
 

@@ -30,6 +30,7 @@ class Run:
     `pipeline` is a name or a file; it defaults to the one that the run remembers, and for a new run to `paper`.
     `settings` overrides any of its values by dotted key, as in `{"writer.max_tokens": 8192}`. `shard=(k, n)` takes
     the kth of n shares of the work. `serve` starts the server of each model for which no URL is given here.
+    `max_cost` caps what the whole run spends, at the prices for a million prompt and completion tokens.
     """
 
     def __init__(
@@ -47,6 +48,9 @@ class Run:
         shard: tuple[int, int] = (0, 1),
         serve: bool = False,
         progress: bool = True,
+        max_cost: float | None = None,
+        writer_prices: tuple[float, float] | None = None,
+        judge_prices: tuple[float, float] | None = None,
     ) -> None:
         if not 0 <= shard[0] < shard[1]:
             raise StorygenError(f"--shard {shard[0]}/{shard[1]}: K counts from 0 and must be less than N, as in 0/4.")
@@ -60,6 +64,9 @@ class Run:
             writer_model=writer_model,
             judge_model=judge_model,
             concurrency=concurrency,
+            max_cost=max_cost,
+            writer_prices=writer_prices,
+            judge_prices=judge_prices,
         )
 
     def anchors(self, n: int) -> Status:
@@ -122,10 +129,12 @@ class Run:
 
         `hourly_price` is for all the hardware in use. The others are per million prompt and completion tokens.
         """
-        prices = {side: pair for side, pair in zip(SIDES, (writer_prices, judge_prices), strict=True) if pair}
+        store = self._store()
+        given = zip(SIDES, (writer_prices, judge_prices), strict=True)
+        known = {side: pair or store.recipe.model(side).prices for side, pair in given}
+        prices = {side: (pair[0], pair[1]) for side, pair in known.items() if pair}
         if not all(price >= 0 for price in (hourly_price or 0, *(price for pair in prices.values() for price in pair))):
             raise StorygenError("A price is not a number of 0 or more. Check the prices.")
-        store = self._store()
         writer = store.recipe.pipeline.writer
         # Enough tuples to fill the writer's slots.
         usual = writer.concurrency * len(writer.urls or [""]) if writer.backend == "served" else 4
