@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from storygen import StorygenError
 from storygen.inputs.stories import Triple, read_every_story, read_stories, read_triples
+from storygen.inputs.tables.any_file import read_records
 
 STORIES = ['"Run," said Zoë; he ran.\n\nThe café burned — twice.', "A king, a fool\tand a goat swap hats.", "It ends."]
 TRIPLES = [Triple(*STORIES, True), Triple(*STORIES[::-1], False)]
@@ -146,6 +147,14 @@ def test_neither_a_title_nor_a_row_is_taken_for_the_header(tmp_path):
 def test_a_lone_rows_list_is_not_taken_for_the_stories(tmp_path):
     row = {"blurb": "The miller sells his shadow and spends his life buying it back.", "tags": ["fable", "short"]}
     assert read_stories(saved(tmp_path, "a.jsonl", json.dumps(row))) == [row["blurb"]]
+
+
+def test_a_cell_is_named_as_a_spreadsheet_names_it(tmp_path):
+    rows = [["A title"], [], ["id", None, "Text"], [1, None, "One."]]
+    for path in (saved(tmp_path, "a.csv", table(rows)), saved(tmp_path, "a.xlsx", workbook(data=rows))):
+        assert next(read_records(path, ["text"])).cell("text").endswith("row 4, cell C4")
+    path = saved(tmp_path, "a.jsonl", JSONL)
+    assert next(read_records(path, HEADER)).cell("text_a") == f"{path}, line 1"
 
 
 def test_bare_tabs_keep_a_storys_own_quotes(tmp_path):

@@ -89,7 +89,7 @@ def grid_records(source: str, rows: Iterable[Row], header: Header, *, delimited:
             remedy = "Put double quotes around text that holds the delimiter, or name every column."
             yield Record(where, {}, fault=f"{where}: has {len(cells)} cells under a header of {width}. {remedy}")
             continue
-        yield make_record(where, zip(header.names, [*cells, *[None] * width], strict=False))
+        yield make_record(where, zip(header.names, [*cells, *[None] * width], strict=False), number)
     if between and header.named == 1:
         # With one column, a blank row cannot be told from a story that was left out.
         listed = ", ".join(map(str, between[:10])) + (", ..." if len(between) > 10 else "")

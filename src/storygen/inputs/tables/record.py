@@ -60,6 +60,8 @@ class Record(NamedTuple):
     spelt: Sequence[str] = ()
     # The message for a row that could not be taken apart.
     fault: str | None = None
+    # Its number as a spreadsheet shows it, in a sheet or a delimited file.
+    row: int | None = None
 
     def get(self, column: str) -> Any:
         value = self.cells.get(column)
@@ -85,6 +87,15 @@ class Record(NamedTuple):
         problem = "is empty" if is_missing(value) else f"is {shown(value)}"
         raise StorygenError(f"{self.where}: '{column}' {problem}. Write true or false.")
 
+    def cell(self, column: str) -> str:
+        """Such as `sheet.csv, row 7, cell F7`."""
+        from openpyxl.utils import get_column_letter
+
+        keys = [column_key(name) for name in self.spelt]
+        if self.row is None or column not in keys[:16_384]:
+            return self.where
+        return f"{self.where}, cell {get_column_letter(keys.index(column) + 1)}{self.row}"
+
     def names(self) -> str:
         return ", ".join(shown(name) for name in list(self.cells)[:15]) or "an empty row"
 
@@ -92,14 +103,14 @@ class Record(NamedTuple):
 AMBIGUOUS = object()
 
 
-def make_record(where: str, pairs: Iterable[tuple[str, Any]]) -> Record:
+def make_record(where: str, pairs: Iterable[tuple[str, Any]], row: int | None = None) -> Record:
     cells: dict[str, Any] = {}
     spelt = []
     for name, value in pairs:
         spelt.append(name)
         if key := column_key(name):
             cells[key] = AMBIGUOUS if key in cells else value
-    return Record(where, cells, spelt)
+    return Record(where, cells, spelt, row=row)
 
 
 def story_text(value: Any, where: str) -> str:
