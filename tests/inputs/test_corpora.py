@@ -137,6 +137,11 @@ def test_a_first_story_may_be_as_short_as_a_columns_name(tmp_path):
     assert read_stories(saved(tmp_path, "a.tsv", f"1\tPlot\n2\t{A}\n3\t{B}\n")) == ["Plot", A, B]
 
 
+def test_headerless_stories_need_no_spaces(tmp_path):
+    tale = "龍が村を守ったが、村人はその恩を忘れた。"
+    assert read_stories(saved(tmp_path, "a.txt", f"1\t{tale}\n2\t{tale}\n")) == [tale, tale]
+
+
 def test_a_folder_keeps_scene_breaks_and_names_what_it_leaves(tmp_path, caplog):
     saved(tmp_path, "1.txt", f"{A}\n\n* * *\n\n{B}")
     old = book(C, "***START OF THIS PROJECT GUTENBERG EBOOK A\nLONG TITLE***", "End of Project Gutenberg's Tale")

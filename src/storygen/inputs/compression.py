@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
-from storygen.errors import StorygenError
+from storygen.errors import StorygenError, explain
 
 # Prose packs to about a third. A file is refused once it has given both this many bytes and this ratio.
 FREE_BYTES, MAX_RATIO = 20_000_000, 200
@@ -22,7 +22,7 @@ def _opener(path: Path) -> Callable[..., Any] | None:
         with path.open("rb") as file:
             start = file.read(8)
     except OSError as error:
-        raise StorygenError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+        raise StorygenError(f"{path}: cannot be read: {explain(error)}") from None
     return next((opener for mark, opener in _OPENERS.items() if re.match(mark, start)), None)
 
 

@@ -6,7 +6,7 @@ import re
 from itertools import product
 from pathlib import Path
 
-from storygen.errors import StorygenError
+from storygen.errors import StorygenError, explain
 from storygen.inputs.compression import format_suffix
 from storygen.inputs.hub_download import download_tables, hub_id, is_description
 from storygen.inputs.tables.any_file import TEXT_SUFFIXES
@@ -33,7 +33,7 @@ def table_files(source: str | Path, *, texts: bool = False) -> list[Path]:
     except RuntimeError:
         pass  # a name that begins with ~ but is nobody's home
     except OSError as error:
-        raise StorygenError(f"{source}: cannot be read ({error.strerror}). Check the path.") from None
+        raise StorygenError(f"{source}: cannot be read: {explain(error)}") from None
     if hub_id(source):
         folder, files = download_tables(str(source), (*_KINDS, TEXT_SUFFIXES) if texts else _KINDS)
         return _without_held_out(folder, sorted(files, key=lambda file: (file.parent, _name_order(file))))

@@ -9,7 +9,7 @@ from io import TextIOWrapper
 from itertools import islice
 from pathlib import Path
 
-from storygen.errors import StorygenError
+from storygen.errors import StorygenError, explain
 from storygen.inputs.compression import open_bytes
 
 log = logging.getLogger("storygen")
@@ -44,7 +44,7 @@ def read_text(path: Path, max_bytes: int) -> str:
         with path.expanduser().open("rb") as file:
             raw = file.read(max_bytes + 1)
     except OSError as error:
-        raise StorygenError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+        raise StorygenError(f"{path}: cannot be read: {explain(error)}") from None
     if len(raw) > max_bytes:
         raise StorygenError(f"{path}: is over the limit of {max_bytes:,} bytes. Check that it is the right file.")
     with suppress(UnicodeError):

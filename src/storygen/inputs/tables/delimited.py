@@ -75,8 +75,8 @@ def _header_in_lieu(rows: Sequence[Row], delimiter: str, rival: Header | None) -
         return None
     width = len(opening)
     alike = [cells for _, cells in filled if len(cells) == width and (numbered or cells[0]) and not is_prose(cells[0])]
-    stories = [sum(is_prose(cell, 4) for cell in cells[1:]) for cells in alike]
-    if len(alike) < 0.9 * len(filled) or 2 * sum(map(bool, stories)) < len(alike) or not any(stories):
+    stories = [any(len(cell) > 15 for cell in cells[1:]) for cells in alike]
+    if len(alike) < 0.9 * len(filled) or 2 * sum(stories) < len(alike) or not any(stories):
         return None
     # Rows of prose above may be stories, and a story without quotes may have been cut at its own commas.
     if any(is_prose(" ".join(cells), 12) for _, cells in title) or (delimiter in ",;" and width > 2):
