@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: install demo test contract
+.PHONY: install demo check test contract
 
 install: .venv/.train
 
@@ -10,12 +10,13 @@ demo: .venv/.local
 	$(BIN)/storygen run --pipeline local --tuples 4 --dir data/demo
 	$(BIN)/storygen preview --no-prompts --dir data/demo
 
+check: TESTS := -m 'not slow'
 # mypy takes the time that the tests leave idle.
-test: .venv/.dev
+check test: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	nice -n 19 $(BIN)/mypy & types=$$!; \
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder; tests=$$?; \
+	OMP_NUM_THREADS=1 $(BIN)/pytest $(TESTS) --numprocesses 2 --dist loadfile --no-loadscope-reorder; tests=$$?; \
 	wait $$types && exit $$tests
 
 # Real vLLM request validation and parsers on a CPU. It has an environment of its own, of about 3 GB.

@@ -11,6 +11,7 @@ from storygen.errors import StorygenError, require_extra
 _HOMES = {
     "init": "recipe.bundled",
     "Run": "runs.run",
+    "Batch": "judging.inquiry",
     "calibrate": "judging.calibration",
     "report": "audit.reporting",
     "export": "publish.exporting",
