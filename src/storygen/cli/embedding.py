@@ -16,9 +16,15 @@ TriplesFile = Annotated[Path, typer.Argument(help="A table with the columns anch
 
 def evaluate(
     context: typer.Context,
-    file: Annotated[Path, typer.Argument(help="A table with anchor_text, text_a, text_b and text_a_is_closer.")],
+    files: Annotated[list[Path], typer.Argument(help="Tables of labelled triples, or of stories with a group column.")],
     model: options.Model,
-    against: Annotated[str | None, typer.Option(help="A second model, with its defaults, for McNemar's test.")] = None,
+    against: Annotated[
+        str | None, typer.Option(help="A second model for a paired test, or untrained for the first one's control.")
+    ] = None,
+    by: Annotated[list[str] | None, typer.Option(help="A column to break the scores down by. Repeatable.")] = None,
+    column: options.Column = None,
+    cache: options.CacheFolder = None,
+    no_cache: options.NoCache = False,
     errors: Annotated[int, typer.Option(min=0, help="How many of the most confident mistakes to show.")] = 3,
     as_json: AsJson = False,
     aspects: options.Aspects = None,
@@ -28,21 +34,25 @@ def evaluate(
     max_chars: options.MaxChars = None,
     by_sentence: options.BySentence = False,
     normalize: options.Normalize = True,
+    mask_names: options.MaskNames = True,
     device: options.Device = None,
     batch_size: options.BatchSize = None,
 ) -> None:
-    """Measure a model's accuracy on labelled triples."""
-    from storygen.inputs.stories import read_triples
+    """Measure a model on labelled triples and on grouped stories."""
+    from storygen.embedding.suite import read_suite
 
     # Here and below the files come first, as their faults are found at once and a model is slow to load.
-    triples = read_triples(file, labelled=True)
+    sets = read_suite(files, by or (), column)
     encoder = options.open_encoder(model, context)
     from storygen.cli.model_reports import print_evaluation
     from storygen.embedding import evaluation
     from storygen.embedding.encoder import Encoder
 
-    rival = Encoder(against, precision=precision, device=device, batch_size=batch_size) if against else None
-    result = evaluation.evaluate(triples, encoder, against=rival, errors=errors)
+    rival: str | Encoder | None = against or None
+    if against and against != evaluation.UNTRAINED:
+        rival = Encoder(against, precision=precision, mask_names=mask_names, device=device, batch_size=batch_size)
+    suite = sets if len(sets) > 1 else sets[0]
+    result = evaluation.evaluate(suite, encoder, against=rival, errors=errors, cache=options.cache(cache, no_cache))
     (print_json if as_json else print_evaluation)(result)
 
 
@@ -59,6 +69,7 @@ def embed(
     max_chars: options.MaxChars = None,
     by_sentence: options.BySentence = False,
     normalize: options.Normalize = True,
+    mask_names: options.MaskNames = True,
     device: options.Device = None,
     batch_size: options.BatchSize = None,
 ) -> None:
@@ -88,6 +99,7 @@ def compare(
     keep: options.Keep = None,
     max_chars: options.MaxChars = None,
     by_sentence: options.BySentence = False,
+    mask_names: options.MaskNames = True,
     device: options.Device = None,
     batch_size: options.BatchSize = None,
     votes: Annotated[int, typer.Option(help="Votes in each order of the candidates.", rich_help_panel="LLM")] = 1,
@@ -98,7 +110,7 @@ def compare(
 
     if bool(model) == bool(judge["settings"] or judge["batch"] or judge["pipeline"] != "paper" or votes != 1):
         raise StorygenError("Give either --model, to compare by vectors, or --judge-url, to ask an LLM.")
-    if not model and (aspects or instruction or keep or max_chars or by_sentence):
+    if not model and (aspects or instruction or keep or max_chars or by_sentence or not mask_names):
         raise StorygenError("The encoding options need --model. To steer an LLM, edit prompts/compare.jinja.")
     check_out(out, DECISION_SUFFIXES, file)
     triples = read_triples(file, labelled=False)
@@ -126,6 +138,7 @@ def search(
     instruction: options.Instruction = None,
     precision: options.Precision = "auto",
     keep: options.Keep = None,
+    mask_names: options.MaskNames = True,
     device: options.Device = None,
     batch_size: options.BatchSize = None,
 ) -> None:

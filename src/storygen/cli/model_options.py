@@ -29,10 +29,17 @@ Keep = Annotated[str | None, _encoding("start or end: what stays of a long story
 MaxChars = Annotated[int | None, _encoding("Cut every story to its first so many characters.")]
 BySentence = Annotated[bool, _encoding("Embed each sentence alone, and average.")]
 Normalize = Annotated[bool, _encoding("Scale the vectors to length 1.")]
+MaskNames = Annotated[bool, _encoding("Let a model that was trained so hide names. Turn it off for German.")]
 Device = Annotated[str | None, _encoding("Such as cpu or cuda:1. By default, a GPU if there is one.")]
 BatchSize = Annotated[int | None, _encoding("Stories in a batch. By default, as many as suit their lengths.")]
 
-_ENCODING = ("aspects", "instruction", "precision", "keep", "max_chars", "by_sentence", "normalize", "device")
+CacheFolder = Annotated[
+    Path | None, typer.Option("--cache", help="Where vectors are kept. Default: STORYGEN_CACHE, or ~/.cache/storygen.")
+]
+NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither use kept vectors nor keep any.")]
+
+
+_ENCODING = ("aspects", "instruction", "precision", "keep", "max_chars", "by_sentence", "normalize", "mask_names")
 
 
 def require_training() -> None:
@@ -44,8 +51,12 @@ def open_encoder(model: str, context: typer.Context) -> "Encoder":
     require_training()
     from storygen.embedding.encoder import Encoder
 
-    options = {name: context.params[name] for name in (*_ENCODING, "batch_size") if name in context.params}
-    return Encoder(model, **options)
+    names = (*_ENCODING, "device", "batch_size")
+    return Encoder(model, **{name: context.params[name] for name in names if name in context.params})
+
+
+def cache(folder: Path | None, no_cache: bool) -> bool | Path:
+    return False if no_cache else folder or True
 
 
 def settings(assignments: list[str] | None, flags: dict[str, Any]) -> dict[str, Any]:

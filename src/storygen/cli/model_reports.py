@@ -8,6 +8,40 @@ from storygen.embedding.significance import as_percent, selection_caution
 
 
 def print_evaluation(result: dict[str, Any]) -> None:
+    files = result.get("files") or [result | {"file": ""}]
+    if "random" in result:
+        _print_triples(result)
+    else:
+        print(plain(result["model"] + (f", against {result['against']['model']}" if "against" in result else "")))
+        rows = [row for file in files for row in _score_rows(file["file"], file)]
+        _print_scores("Set", rows + (_score_rows("All together", result) if "files" in result else []))
+    for file in files:
+        for column, parts in file.get("by", {}).items():
+            rows = [row for value, part in parts.items() for row in _score_rows(_excerpt(value or "(empty)", 40), part)]
+            _print_scores(f"{file['file']} by {column}".strip(), rows)
+
+
+def _score_rows(name: str, result: dict[str, Any]) -> list[list[str]]:
+    rival = result.get("against")
+    rows = [[name, f"{result['n']:,}", "P@1" if "map" in result else "Accuracy", as_percent(result)]]
+    rows[0] += [f"{rival['accuracy']:.2%}", *_difference(rival)] if rival else []
+    if "map" in result:
+        rows.append(["", "", "Mean average precision", f"{result['map']:.2%}"])
+        rows[1] += [f"{rival['map']:.2%}", *_difference(rival["map_test"])] if rival else []
+    return rows
+
+
+def _print_scores(title: str, rows: list[list[str]]) -> None:
+    header = (title, "n", "Measure", "Score (95% interval)", "Against", "Difference in points", "Paired test")
+    _table(header[: len(rows[0])], rows)
+
+
+def _difference(test: dict[str, Any]) -> list[str]:
+    low, high = test["difference_interval"]
+    return [f"{100 * test['difference']:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})", _p(test["p"])]
+
+
+def _print_triples(result: dict[str, Any]) -> None:
     print(plain(f"{result['model']}: {as_percent(result)} on {result['n']:,} triples, with its 95% interval"))
     print(
         f"Random guessing: {as_percent(result['random'])}; the model differs from it with {_p(result['random']['p'])}"
@@ -18,6 +52,7 @@ def print_evaluation(result: dict[str, Any]) -> None:
             f"McNemar's exact test: only the first model is right on {rival['only_model']} triples, "
             f"only the second on {rival['only_against']}; {_p(rival['p'])}"
         )
+        print(f"Difference in points, with its 95% interval: {_difference(rival)[0]}")
     if len(result["weights"]) > 1:
         print(f"Head weights: {_weights(result['weights'])}")
         _table(

@@ -38,12 +38,14 @@ def locate(model: str | Path) -> str:
     return name if "/" in name or name.lower() in ORIGINAL_TRANSFORMER_MODELS else f"sentence-transformers/{name}"
 
 
-def load_model(model: str | Path, device: str, dtype: torch.dtype = torch.float32) -> SentenceTransformer:
+def load_model(
+    model: str | Path, device: str, dtype: torch.dtype = torch.float32, revision: str | None = None
+) -> SentenceTransformer:
     source = locate(model)
     if not sys.stderr.isatty():
         disable_progress_bar()
     try:
-        return _load(source, device, {"dtype": dtype, "use_safetensors": True})
+        return _load(source, revision, device, {"dtype": dtype, "use_safetensors": True})
     except StorygenError:
         raise
     except Exception as error:  # a damaged or foreign folder can raise anything
@@ -68,27 +70,28 @@ def save_model(model: SentenceTransformer, folder: Path) -> None:
     listing.write_text(json.dumps(modules, indent=2) + "\n", encoding="utf-8")
 
 
-def _load(source: str, device: str, model_kwargs: dict[str, Any]) -> SentenceTransformer:
-    listing = load_file_path(source, "modules.json")
+def _load(source: str, revision: str | None, device: str, model_kwargs: dict[str, Any]) -> SentenceTransformer:
+    listing = load_file_path(source, "modules.json", revision=revision)
     modules = json.loads(Path(listing).read_text(encoding="utf-8")) if listing else []
-    _refuse_pickles(source, modules)
+    _refuse_pickles(source, revision, modules)
     if not modules or modules[-1]["type"] != _HEADS_TYPE:
-        return SentenceTransformer(source, device=device, model_kwargs=model_kwargs)
+        return SentenceTransformer(source, device=device, revision=revision, model_kwargs=model_kwargs)
     # Our own models are put together from the installed classes, so the folder's copy of the code is never run.
     _, pooling, heads = (module["path"] for module in modules)
-    version = AspectHeads.load_config(source, subfolder=heads)["format"]
+    version = AspectHeads.load_config(source, subfolder=heads, revision=revision)["format"]
     if version > MODEL_FORMAT:
         raise StorygenError(
             f"{source}: has model format {version}, and this storygen reads up to {MODEL_FORMAT}. Upgrade storygen."
         )
     kind = NameMaskingTransformer if modules[0]["type"] == _MASKING_TYPE else Transformer
-    backbone = kind.load(source, model_kwargs=model_kwargs)
-    loaded = SentenceTransformer(modules=[backbone, Pooling.load(source, subfolder=pooling)], device=device)
+    backbone = kind.load(source, revision=revision, model_kwargs=model_kwargs)
+    pooler = Pooling.load(source, subfolder=pooling, revision=revision)
+    loaded = SentenceTransformer(modules=[backbone, pooler], device=device)
     # Added afterwards, because the constructor would round the heads to the backbone's precision.
-    return loaded.append(AspectHeads.load(source, subfolder=heads).to(device))
+    return loaded.append(AspectHeads.load(source, subfolder=heads, revision=revision).to(device))
 
 
-def _refuse_pickles(source: str, modules: list[dict[str, Any]]) -> None:
+def _refuse_pickles(source: str, revision: str | None, modules: list[dict[str, Any]]) -> None:
     """`use_safetensors` guards only the backbone; the other modules fall back on pytorch_model.bin."""
     if Path(source).is_dir():
         folders = [file.parent for name in _PICKLES for file in Path(source).rglob(name)]
@@ -98,8 +101,8 @@ def _refuse_pickles(source: str, modules: list[dict[str, Any]]) -> None:
             Path(source, module["path"])
             for module in modules[1:]
             if not module["type"].endswith(_WITHOUT_WEIGHTS)
-            and not load_file_path(source, "model.safetensors", subfolder=module["path"])
-            and load_file_path(source, "pytorch_model.bin", subfolder=module["path"])
+            and not load_file_path(source, "model.safetensors", subfolder=module["path"], revision=revision)
+            and load_file_path(source, "pytorch_model.bin", subfolder=module["path"], revision=revision)
         ]
     if pickled:
         raise StorygenError(
