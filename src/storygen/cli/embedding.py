@@ -1,7 +1,7 @@
-"""Commands that use a model: evaluate, embed, compare and search."""
+"""Commands that use a model: evaluate, embed, compare, search and rank."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -153,4 +153,28 @@ def search(
     (print_json if as_json else print_matches)(applying.search(stories, query, encoder, top=top))
 
 
-COMMANDS = [evaluate, embed, compare, search]
+@with_judge_options
+def rank(
+    judge: JudgeOptions,
+    source: Annotated[str, typer.Option("--from", metavar="FILE", help="Stories: a file, a folder or a Hub dataset.")],
+    out: Annotated[Path, typer.Option(help="A .jsonl file, with a line for each group.")],
+    model: Annotated[str | None, typer.Option(help="The model that finds neighbours. Default: shared words.")] = None,
+    group_size: Annotated[int, typer.Option(help="Stories in a group, which is one request.")] = 12,
+    groups_per_story: Annotated[int, typer.Option(help="How many groups each story is in.")] = 2,
+    longest: Annotated[int, typer.Option(help="Leave out stories of more characters.")] = 8000,
+    seed: Annotated[int | None, typer.Option(help="Decides the groups and their order.")] = None,
+    column: options.Column = None,
+    mask_names: options.MaskNames = True,
+) -> None:
+    """Have an LLM rank each story's nearest neighbours, for train."""
+    from storygen.embedding import ranking
+
+    chosen: dict[str, Any] = {"group_size": group_size, "groups_per_story": groups_per_story, "longest": longest}
+    rows = ranking.rank(
+        source, out=out, model=model, seed=seed, column=column, mask_names=mask_names, **chosen, **judge
+    )
+    count = sum(len(row["nearest"]) for row in rows)
+    print(plain(f"{out} holds {count:,} model-labelled rankings in {len(rows):,} groups"))
+
+
+COMMANDS = [evaluate, embed, compare, search, rank]

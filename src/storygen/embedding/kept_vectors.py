@@ -93,6 +93,15 @@ class KeptVectors(Sequence[str]):
         order = np.argsort(np.concatenate([block.stories for block in self.blocks]))
         return self._encoder.choose(heads[order[self.of_row]], self.notes)
 
+    def joined(self, dtype: type) -> np.ndarray:
+        """One row for each distinct story, with little more in memory than the result."""
+        parts = (self._encoder.choose(self.read(block), self.notes).joined() for block in self.blocks)
+        rows = None
+        for block, part in zip(self.blocks, parts, strict=True):
+            rows = np.empty((len(self), part.shape[1]), dtype) if rows is None else rows
+            rows[block.stories] = part
+        return np.asarray(rows)
+
     def _find(self, sorted_keys: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """Note the blocks that the cache holds, and give the stories that it does not."""
         missing = np.ones(len(self), bool)
