@@ -11,12 +11,12 @@ from storygen.cli.options import AsJson
 from storygen.cli.output import plain, print_json
 from storygen.errors import StorygenError
 
-TriplesFile = Annotated[Path, typer.Argument(help="A table with the columns anchor_text, text_a and text_b.")]
+TriplesFile = Annotated[str, typer.Argument(help="A table with the columns anchor_text, text_a and text_b.")]
 
 
 def evaluate(
     context: typer.Context,
-    files: Annotated[list[Path], typer.Argument(help="Tables of labelled triples, or of stories with a group column.")],
+    files: Annotated[list[str], typer.Argument(help="Tables of labelled triples, or of stories with a group column.")],
     model: options.Model,
     against: Annotated[
         str | None, typer.Option(help="A second model for a paired test, or untrained for the first one's control.")
@@ -129,9 +129,13 @@ def compare(
 def search(
     context: typer.Context,
     file: options.StoriesFile,
-    query: Annotated[str, typer.Option(help="A story, or a few words about one.")],
     model: options.Model,
-    top: Annotated[int, typer.Option(min=1, help="How many stories to show.")] = 5,
+    query: Annotated[list[str] | None, typer.Option(help="A story, or a few words about one. Repeatable.")] = None,
+    pairs: Annotated[bool, typer.Option("--pairs", help="List the most alike pairs within the corpus.")] = False,
+    unlike: Annotated[str | None, typer.Option(metavar="ASPECT", help="Alike but for this, such as outcome.")] = None,
+    top: Annotated[int, typer.Option(min=1, help="How many stories or pairs to show.")] = 5,
+    cache: options.CacheFolder = None,
+    no_cache: options.NoCache = False,
     column: options.Column = None,
     as_json: AsJson = False,
     aspects: options.Aspects = None,
@@ -142,15 +146,25 @@ def search(
     device: options.Device = None,
     batch_size: options.BatchSize = None,
 ) -> None:
-    """Find the stories nearest to a query, by all aspects or by chosen ones."""
-    from storygen.inputs.stories import read_stories
+    """Find the stories nearest to a query, or the most alike pairs, by all aspects or by chosen ones."""
+    if bool(query) == pairs:
+        raise StorygenError("Give either --query TEXT, for the stories nearest to it, or --pairs.")
+    options.require_training()
+    from storygen.embedding.corpus import open_corpus
 
-    stories = read_stories(file, column)
+    kept = options.cache(cache, no_cache)
+    corpus = open_corpus(file, column, kept)
     encoder = options.open_encoder(model, context)
-    from storygen.cli.model_reports import print_matches
-    from storygen.embedding import applying
+    from storygen.cli.model_reports import print_answers, print_pairs
+    from storygen.embedding import searching
 
-    (print_json if as_json else print_matches)(applying.search(stories, query, encoder, top=top))
+    if not query:
+        found = searching.search_pairs(corpus, encoder, top=top, unlike=unlike, cache=kept)
+        return (print_json if as_json else print_pairs)(found)
+    answers = searching.search(corpus, query, encoder, top=top, unlike=unlike, cache=kept)
+    if as_json:
+        return print_json(answers if len(query) > 1 else answers[0])
+    print_answers(query, answers)
 
 
 @with_judge_options

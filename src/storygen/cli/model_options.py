@@ -17,7 +17,7 @@ def _encoding(text: str) -> Any:
 
 MODEL_HELP = "A folder from `storygen train`, or any sentence-transformers model's folder or Hub name."
 
-StoriesFile = Annotated[Path, typer.Argument(help="Stories: a table such as JSONL, CSV or xlsx, or a folder of .txt.")]
+StoriesFile = Annotated[str, typer.Argument(help="Stories: a file, a folder or a Hub dataset.")]
 Model = Annotated[str, typer.Option(help=MODEL_HELP)]
 Column = Annotated[str | None, typer.Option(help="The column that holds the stories, where that is unclear.")]
 Pipeline = Annotated[str, typer.Option(metavar="NAME|FILE", help="paper, efficient, local, or a pipeline file.")]

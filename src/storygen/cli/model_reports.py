@@ -73,10 +73,37 @@ def _print_triples(result: dict[str, Any]) -> None:
             print(f"  {part}: {_excerpt(error[part], 108)}")
 
 
-def print_matches(matches: list[dict[str, Any]]) -> None:
-    for match in matches:
-        aspects = f" ({_weights(match['aspects'])})" if match["aspects"] else ""
-        print(f"Story {match['story']}: {match['similarity']:.3f}{aspects}\n  {_excerpt(match['text'], 400)}")
+def print_answers(queries: Sequence[str], answers: Sequence[list[dict[str, Any]]]) -> None:
+    for number, (query, matches) in enumerate(zip(queries, answers, strict=True), 1):
+        if len(queries) > 1:
+            print("\n" * (number > 1) + f"Query {number}: {_excerpt(query, 108)}")
+        for match in matches:
+            print(f"Story {match['story']}: {_similarity(match)}{_columns(match)}\n  {_excerpt(match['text'], 400)}")
+        if not matches:
+            print("No story matches.")
+
+
+def print_pairs(pairs: Sequence[dict[str, Any]]) -> None:
+    for pair in pairs:
+        print(f"Stories {pair['first']['story']} and {pair['second']['story']}: {_similarity(pair)}", end="")
+        for story in (pair["first"], pair["second"]):
+            print(f"{_columns(story)}\n    {_excerpt(story['text'], 200)}", end="")
+        print()
+    if not pairs:
+        print("No pair matches.")
+
+
+def _similarity(match: dict[str, Any]) -> str:
+    return f"{match['similarity']:.3f}" + (f" ({_weights(match['aspects'])})" if match["aspects"] else "")
+
+
+def _columns(story: dict[str, Any]) -> str:
+    """A line of the file's other columns, if it has any."""
+    own = ("story", "similarity", "aspects", "text")
+    cells = [
+        _excerpt(f"{name}: {value}", 160) for name, value in story.items() if name not in own and value is not None
+    ]
+    return "\n  " + "; ".join(cells) if cells else ""
 
 
 def print_training(result: dict[str, Any]) -> None:

@@ -1,14 +1,12 @@
-"""What a model is for: embedding stories, deciding between two, and finding the nearest."""
+"""What a model is for: embedding stories, and deciding between two."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from storygen.dataset.submission import DECISION_SUFFIXES, VECTOR_SUFFIXES, check_out, write_decisions, write_vectors
 from storygen.embedding.encoder import Encoder, as_encoder
 from storygen.embedding.vectors import a_is_closer, index_triples
-from storygen.errors import StorygenError
 from storygen.inputs.given import Stories, Triples, as_stories, as_triples
 
 
@@ -36,26 +34,3 @@ def compare(triples: Triples, model: str | Path | Encoder, *, out: str | Path | 
     if path:
         write_decisions(path, decisions)
     return decisions
-
-
-def search(
-    stories: Stories, query: str, model: str | Path | Encoder, *, top: int = 5, column: str | None = None
-) -> list[dict[str, Any]]:
-    """The stories nearest to `query`, best first: each one's number from 1, similarity, similarity by head and text."""
-    if not query.strip():
-        raise StorygenError("--query: is empty. Give a story, or a few words about one.")
-    if top < 1:
-        raise StorygenError(f"--top: is {top}. Give 1 or more.")
-    texts = as_stories(stories, column)
-    vectors = as_encoder(model, "auto").vectors([*texts, query])
-    by_head = vectors.cosines(np.arange(len(texts)), np.array(len(texts)))
-    similarities = by_head @ vectors.shares
-    return [
-        {
-            "story": int(row) + 1,
-            "similarity": float(similarities[row]),
-            "aspects": dict(zip(vectors.names, by_head[row].tolist(), strict=False)),
-            "text": texts[row],
-        }
-        for row in np.argsort(-similarities, kind="stable")[:top]
-    ]

@@ -69,7 +69,8 @@ def _untrained(model: str | Path, record: _Record, device: str, dtype: torch.dty
     """The model's own tokenizer, masking and pooling, around the weights that it started from."""
     control = load_model(model, device, dtype)
     del control[-1]
-    control[0].model = None
+    # Dropped first, so that a large backbone is not held twice.
+    del control[0].model
     control[0].model = load_model(record.backbone, device, dtype, record.revision)[0].model
     return control
 

@@ -120,7 +120,7 @@ def _vectors(model: Encoder | Control, labelled: LabelledSet, cache: Cache) -> V
 
 def _by(labelled: LabelledSet, column: str, *models: Answers) -> dict[str, Any]:
     items: dict[str, list[int]] = {}
-    rows = range(len(labelled.triples)) if labelled.groups is None else np.flatnonzero(labelled.groups >= 0)
+    rows = range(len(labelled.triples)) if labelled.groups is None else np.flatnonzero(labelled.groups >= 0).tolist()
     for item, row in enumerate(rows):
         items.setdefault(labelled.columns[column][row], []).append(item)
     return {value: summary(*(model.only(np.array(items[value])) for model in models)) for value in sorted(items)}
@@ -132,7 +132,7 @@ def _analyse(labelled: LabelledSet, vectors: Vectors, right: np.ndarray, errors:
     by_head = vectors.margins(rows)
     margins = by_head @ vectors.shares
     characters = np.array([len(story) for story in stories])[rows].mean(axis=1)
-    worst = sorted(np.flatnonzero(~right), key=lambda row: -abs(margins[row]))[: max(0, errors)]
+    worst = sorted(np.flatnonzero(~right).tolist(), key=lambda row: -abs(margins[row]))[: max(0, errors)]
     subsets = subset_accuracies(by_head, labels, vectors.names)
     return {
         "random": {**scored(0.5, n), "p": p_against_chance(int(right.sum()), n)},
@@ -140,7 +140,7 @@ def _analyse(labelled: LabelledSet, vectors: Vectors, right: np.ndarray, errors:
         "right": _describe(margins[right], characters[right]),
         "wrong": _describe(margins[~right], characters[~right]),
         "ties": int(np.sum(margins == 0)),
-        "worst_errors": [_error(int(row), labelled.triples[row], float(margins[row])) for row in worst],
+        "worst_errors": [_error(row, labelled.triples[row], float(margins[row])) for row in worst],
     }
 
 

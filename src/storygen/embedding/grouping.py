@@ -19,7 +19,8 @@ _WORD_DIMENSION = 4096
 
 def neighbour_groups(vectors: np.ndarray, size: int, rounds: int, draw: np.random.Generator) -> list[list[int]]:
     """Groups of `size` rows. Each round deals every row out once, and a group that comes up again is left out."""
-    size, groups = min(size, len(vectors)), {}
+    size = min(size, len(vectors))
+    groups: dict[tuple[int, ...], None] = {}
     centre = vectors.mean(axis=0, dtype=np.float32)
     for _ in range(rounds):
         for rows in _parts(vectors, np.arange(len(vectors)), size, draw):

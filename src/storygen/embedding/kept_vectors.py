@@ -96,7 +96,7 @@ class KeptVectors(Sequence[str]):
     def joined(self, dtype: type) -> np.ndarray:
         """One row for each distinct story, with little more in memory than the result."""
         parts = (self._encoder.choose(self.read(block), self.notes).joined() for block in self.blocks)
-        rows = None
+        rows: np.ndarray | None = None
         for block, part in zip(self.blocks, parts, strict=True):
             rows = np.empty((len(self), part.shape[1]), dtype) if rows is None else rows
             rows[block.stories] = part

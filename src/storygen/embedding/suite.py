@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import numpy as np
 from storygen.embedding.vectors import index_triples
 from storygen.errors import StorygenError, suggest
 from storygen.inputs.given import Triples, as_triples
+from storygen.inputs.sources import table_files
 from storygen.inputs.stories import Triple, read_stories
 from storygen.inputs.tables.any_file import read_records
 from storygen.inputs.tables.record import Record, column_key
@@ -42,10 +43,11 @@ def is_suite(given: Suite) -> bool:
 
 
 def read_suite(given: Any, by: Sequence[str] = (), column: str | None = None) -> list[LabelledSet]:
-    sets = [_read(one, by, column) for one in (given if is_suite(given) else [given])]
+    sources = given if is_suite(given) else [given]
+    sets = [_read(source, by, column) for source in sources]
     for name in by:
         if not any(name in one.columns for one in sets):
-            known = [key for one in sets if Path(one.name).is_file() for key in _first(Path(one.name)).cells]
+            known = [key for source in sources if isinstance(source, str | Path) for key in _first(source).cells]
             remedy = suggest(name, dict.fromkeys(known)) if known else "Give a file that has."
             raise StorygenError(f"--by {name}: no file has this column. {remedy}")
     for place, one in enumerate(sets):
@@ -62,12 +64,11 @@ def _read(given: Any, by: Sequence[str], column: str | None) -> LabelledSet:
     if not isinstance(given, str | Path):
         triples = as_triples(given, labelled=True)
         return LabelledSet("triples", index_triples(triples)[0], triples)
-    path = Path(given).expanduser()
-    first = _first(path)
+    first = _first(given)
     if _CANDIDATE_COLUMNS & set(first.cells) or not first.cells:
-        triples = as_triples(path, labelled=True)
-        return LabelledSet(str(given), index_triples(triples)[0], triples, None, _columns(path, by))
-    columns = _columns(path, ["group", *by])
+        triples = as_triples(given, labelled=True)
+        return LabelledSet(str(given), index_triples(triples)[0], triples, None, _columns(given, by))
+    columns = _columns(given, ["group", *by])
     if "group" not in columns:
         raise StorygenError(
             f"{first.where}: has no column 'text_a' or 'group', only {first.names()}. Give triples, with anchor_text, "
@@ -77,18 +78,22 @@ def _read(given: Any, by: Sequence[str], column: str | None) -> LabelledSet:
     sizes = Counter(names)
     numbers = {name: number for number, name in enumerate(name for name in sizes if name and sizes[name] > 1)}
     if not numbers:
-        raise StorygenError(f"{path}: no two stories share a 'group'. Give alike stories the same value there.")
+        raise StorygenError(f"{given}: no two stories share a 'group'. Give alike stories the same value there.")
     groups = np.array([numbers.get(name, -1) for name in names])
-    return LabelledSet(str(given), read_stories(path, column), (), groups, columns)
+    return LabelledSet(str(given), read_stories(given, column), (), groups, columns)
 
 
-def _first(path: Path) -> Record:
-    return next(iter(read_records(path, _KNOWN)), Record(str(path), {}))
+def _records(source: str | Path) -> Iterator[Record]:
+    return (record for path in table_files(source) for record in read_records(path, _KNOWN))
 
 
-def _columns(path: Path, names: Sequence[str]) -> dict[str, list[str]]:
+def _first(source: str | Path) -> Record:
+    return next(_records(source), Record(str(source), {}))
+
+
+def _columns(source: str | Path, names: Sequence[str]) -> dict[str, list[str]]:
     """Those of the columns that the file has."""
-    records = list(read_records(path, _KNOWN)) if names else []
+    records = list(_records(source)) if names else []
     present = [name for name in names if any(column_key(name) in record.cells for record in records)]
     return {name: [_as_text(record.get(column_key(name))) for record in records] for name in present}
 
