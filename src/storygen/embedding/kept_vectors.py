@@ -64,7 +64,7 @@ class KeptVectors(Sequence[str]):
         missing = missing[np.argsort([-len(self[story]) for story in missing.tolist()], kind="stable")]
         starts = range(0, len(missing), BLOCK_STORIES)
         for number, start in enumerate(starts, 1):
-            label = f"Embedding, part {number:,} of {len(starts):,}"
+            label = f"Embedding, part {number:,} of {len(starts):,}" if len(starts) > 1 else "Embedding"
             self.blocks.append(self._encode(missing[start : start + BLOCK_STORIES], label)[0])
         encoder.report(self.notes, self)
 
