@@ -23,10 +23,11 @@ DIMENSIONS = range(10, 8193)
 
 def check_out(out: str | Path, suffixes: Sequence[str], source: object) -> Path:
     """Find what would stop the writing before the work is done."""
-    path = Path(out)
+    path = Path(out).expanduser()
+    given = Path(source).expanduser() if isinstance(source, str | Path) else None
     if path.is_dir() or path.suffix.lower() not in suffixes:
         raise StorygenError(f"--out {path}: should be a file whose name ends in {' or '.join(suffixes)}. Rename it.")
-    if isinstance(source, str | Path) and path.exists() and Path(source).exists() and path.samefile(source):
+    if given and path.exists() and given.exists() and path.samefile(given):
         raise StorygenError(f"--out {path}: is the input, which would be lost. Name another file.")
     if path.suffix.lower() == ".zip" and path.exists() and not zipfile.is_zipfile(path):
         raise StorygenError(f"--out {path}: exists and is not a zip archive. Move it, or name another file.")

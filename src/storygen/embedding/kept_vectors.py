@@ -12,6 +12,7 @@ from xxhash import xxh3_128_digest, xxh3_128_hexdigest
 
 from storygen.embedding.cache_files import Cache, CacheFile, cache_folder
 from storygen.embedding.vectors import Vectors, unit
+from storygen.errors import explain
 
 if TYPE_CHECKING:
     from storygen.embedding.encoder import Encoder
@@ -128,8 +129,8 @@ class KeptVectors(Sequence[str]):
                 block.source = CacheFile.write(path, self._model, index, heads.data.cast("B"))
             except OSError as error:
                 logger.warning(
-                    f"{self._folder}: cannot be written ({error.strerror}), so these vectors are not kept. "
-                    "Give another folder with --cache or STORYGEN_CACHE."
+                    f"{self._folder}: cannot be written, so these vectors are not kept. {explain(error)} "
+                    "Or give another folder with --cache or STORYGEN_CACHE."
                 )
                 self._folder = None
         return block, heads
