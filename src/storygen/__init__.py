@@ -23,7 +23,9 @@ _HOMES = {
     "evaluate": "embedding.evaluation",
     "embed": "embedding.applying",
     "compare": "embedding.applying",
-    "search": "embedding.applying",
+    "search": "embedding.searching",
+    "search_pairs": "embedding.searching",
+    "rank": "embedding.ranking",
     "compare_by_llm": "judging.voting",
 }
 
