@@ -40,6 +40,20 @@ def file_row(record: Record, place: int, needed: Sequence[str]) -> dict[str, Any
     }
 
 
+def without_guards(record: Record) -> Record:
+    """In CSV, `export` puts an apostrophe before text that a spreadsheet would take for a formula."""
+    guarded = [name for name, cell in record.cells.items() if isinstance(cell, str) and re.match(r"'+\s*[=+@-]", cell)]
+    return record._replace(cells=record.cells | {name: record.cells[name][1:] for name in guarded})
+
+
+def review_of(record: Record) -> dict[str, Any] | None:
+    given = _texts(record, "review", ("reviewers", "rejected"))
+    if not given or None in given.values():
+        return None
+    reviewers = _whole(given["reviewers"], f"{record.where}: review.reviewers", 31)
+    return {"reviewers": reviewers, "rejected": given["rejected"].lower() == "true"}
+
+
 def _texts(record: Record, column: str, names: Sequence[str]) -> dict[str, Any] | None:
     """Other people's files use these column names for plain text too, which is passed over."""
     value = record.get(column)
