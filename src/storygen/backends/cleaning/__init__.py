@@ -1,0 +1,1 @@
+"""From a chat reply to the story alone."""

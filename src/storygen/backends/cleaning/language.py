@@ -1,0 +1,58 @@
+"""Noticing a story that leaves the language of its prompt."""
+
+import re
+
+_SCRIPTS = [
+    re.compile(f"[{letters}]+")
+    for letters in (
+        "\u3040-\u30ff\u3400-\u9fff",  # Chinese and Japanese
+        "\uac00-\ud7af",  # Korean
+        "\u0400-\u04ff",  # Cyrillic
+        "\u0370-\u03ff",  # Greek
+        "\u0590-\u06ff",  # Hebrew and Arabic
+        "\u0900-\u0eff",  # South Asia, Thai and Lao
+    )
+]
+_MENTIONED = re.compile(
+    r'\([^()]{0,80}\)|"[^"]{0,40}"|\u201c[^\u201c\u201d]{0,40}\u201d|\*[^*]{0,40}\*|\u300c[^\u300d]{0,40}\u300d'
+)
+# The commonest words of English, and of other languages in the Latin alphabet.
+_ENGLISH, _ABROAD = (
+    frozenset(words.split())
+    for words in (
+        "the and of to was is he she it that his her with for i they had",
+        "el la los las que y de del una por con se su le les et des du un une est il elle dans pour qui der die das "
+        "und sie ein eine nicht zu den mit ist che di e per non não uma os com para em het een van en och att det się "
+        "nie na ve bir yang dan",
+    )
+)
+_ASKED_FOR = re.compile(
+    r"\b(?:in|into|language:?) (?:\w+ )?(?:(?!English|Irish|British)[A-Z][a-z]+(?:ese|ish|ian|ic)|French|German"
+    r"|Dutch|Greek"
+    r"|Korean|Hindi|Thai|Hebrew|Czech|Mandarin|Urdu|Bengali|Tamil|Farsi)\b(?! [a-z]{5,})"
+)
+
+
+def strays(text: str, prompt: str) -> bool:
+    """A prompt allows any language that it uses or asks for. A foreign name in quotes or brackets is always allowed."""
+    scripts = [] if text.isascii() else [script for script in _SCRIPTS if _writes_in(script, text)]
+    if any(not script.search(prompt) for script in scripts):
+        return not _ASKED_FOR.search(prompt)
+    words = text[:600].lower().split()
+    abroad = sum(map(_ABROAD.__contains__, words))
+    if abroad < max(4, len(words) / 7, 4 * sum(map(_ENGLISH.__contains__, words))):
+        return False
+    return sum(map(_ABROAD.__contains__, prompt.lower().split())) < 4 and not _ASKED_FOR.search(prompt)
+
+
+def _writes_in(script: re.Pattern[str], text: str) -> bool:
+    if not script.search(text):
+        return False
+    if sum(map(len, script.findall(text))) > len(text) / 4:
+        return True
+    unquoted = _MENTIONED.sub("", text)
+    # A single sign between spaces is a symbol, such as pi.
+    return any(
+        len(run[0]) > 1 or unquoted[max(0, run.start() - 1) : run.start()].isalpha()
+        for run in script.finditer(unquoted)
+    )
