@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from harness import measure, mock, run_command, stats
 
-from storygen.backends.served import ServedBackend
+from storygen.backends.exchange import Exchange
 from storygen.recipe.recipe import load_recipe
 from storygen.recipe.task import Task
 
@@ -19,7 +19,7 @@ settings = parser.parse_args()
 
 recipe = load_recipe("paper")
 tasks = [Task(step, "anchor", recipe.sampler.anchor(0), story="STORY") for step in ("write", "story")]
-bodies = [ServedBackend(recipe, task.side).task_body(task) for task in tasks]
+bodies = [Exchange(recipe, task.side).request_body(task) for task in tasks]
 
 cpu = {}
 print("| Client | Requests | Slots busy | CPU per request | Against the bare loop | Peak memory |")

@@ -5,6 +5,7 @@ Its stories are strings of words drawn from a hash of the request, so equal requ
 
 import asyncio
 import hashlib
+import inspect
 import json
 import random
 import threading
@@ -68,6 +69,9 @@ def failing_judge(probability):
 class FakeServer:
     """`respond(call)` may give content as a string, a `completion`, a `failure`, or None for the usual answer."""
 
+    # The path of the API, and what answers `/models` in place of the usual list.
+    base, listing = "/v1", None
+
     def __init__(self, respond=None, *, models=(WRITER, JUDGE), delay=0.0, key=None, owner="vllm", port=0):
         self.respond, self.models, self.delay, self.key, self.owner, self.port = (
             respond,
@@ -85,7 +89,7 @@ class FakeServer:
 
     @property
     def url(self):
-        return f"http://127.0.0.1:{self.port}/v1"
+        return f"http://127.0.0.1:{self.port}{self.base}"
 
     @property
     def flags(self):
@@ -112,10 +116,10 @@ class FakeServer:
             asyncio.run_coroutine_threadsafe(runner.cleanup(), self._loop).result()
 
     async def _start(self):
-        app = web.Application()
+        app = web.Application(middlewares=[self._guard])
         app.router.add_get("/health", self._health)
-        app.router.add_get("/v1/models", self._models)
-        app.router.add_post("/v1/chat/completions", self._chat)
+        app.router.add_get(f"{self.base}/models", self._models)
+        app.router.add_post(f"{self.base}/chat/completions", self._chat)
         self._runner = web.AppRunner(app, shutdown_timeout=0.01, handler_cancellation=True, access_log=None)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", self.port, backlog=2048).start()
@@ -124,15 +128,24 @@ class FakeServer:
     async def _health(self, _):
         return web.Response(status=200 if self.healthy else 503)
 
-    async def _models(self, request):
+    @web.middleware
+    async def _guard(self, request, handler):
         given = request.headers.get("Authorization")
         if self.key and given != f"Bearer {self.key}":
             return web.json_response({"error": f"Unauthorized: {given}"}, status=401)
+        return await handler(request)
+
+    async def _models(self, _):
+        if self.listing:
+            return self.listing()
         return web.json_response({"data": [{"id": name, "owned_by": self.owner} for name in self.models]})
 
     async def _chat(self, request):
         body = await request.json()
+        if body["model"] not in self.models and self.owner == "vllm":
+            return failure(404, f"The model `{body['model']}` does not exist.")
         call = Call(len(self.calls) + 1, body, request.headers)
+        call.request = request
         self.calls.append(call)
         self.in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self.in_flight)
@@ -141,6 +154,8 @@ class FakeServer:
         finally:
             self.in_flight -= 1
         answer = self.respond(call) if self.respond else None
+        if inspect.isawaitable(answer):
+            answer = await answer
         if isinstance(answer, web.StreamResponse):
             return answer
         return web.json_response(completion(answer) if isinstance(answer, str) else answer or call.usual())

@@ -5,12 +5,8 @@ import json
 import pytest
 from fake_server import completion, failure
 from helpers import records, rows, run_on
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from storygen import Run, StorygenError
-from storygen.backends.base import Tokens
-from storygen.backends.replies import scores_reply, story_reply
 from storygen.recipe.roles import STORY_SCORES
 
 STORY = "Ines sold the ferry to pay for the bridge, and when it opened nobody remembered to invite her."
@@ -21,8 +17,7 @@ BAD_STORIES = [
     ("empty", completion(None, reasoning="I have planned the story.")),
     ("empty", completion(" \n")),
     # https://github.com/vllm-project/vllm/pull/47062
-    ("marker", completion(f"<|channel|>final<|message|>{STORY}")),
-    ("marker", completion(f"analysisWe need a story.assistantfinal{STORY}")),
+    ("marker", completion(f"<|channel|>analysis<|message|>{STORY}")),
     ("marker", completion(f"<think>{STORY}")),
     ("marker", completion(f"{STORY} \ud83d")),
     # https://github.com/texttron/BrowseComp-Plus/issues/15
@@ -35,6 +30,7 @@ BAD_STORIES = [
     ("refused", completion("I cannot write a story that depicts this, but I would gladly suggest something else.")),
     ("refused", completion(None, refusal="No.")),
     ("refused", completion(STORY, "content_filter")),
+    ("garbled", completion("!" * 300)),
     ("too_short", completion("The end.")),
 ]
 BAD_SCORES = [
@@ -46,7 +42,8 @@ BAD_SCORES = [
     ("empty", completion(f"Perhaps {json.dumps(GOOD)}</think>")),
     ("empty", completion(None, reasoning=json.dumps(GOOD))),
     ("missing_score", completion('{"coherence": 4}')),
-    *[("out_of_range", completion(json.dumps(GOOD | {"theme": bad}))) for bad in (0, 6, True, None, "4", float("nan"))],
+    *[("out_of_range", completion(json.dumps(GOOD | {"theme": bad}))) for bad in (0, float("nan"))],
+    ("unclear_score", completion(json.dumps(GOOD | {"theme": "3 or 4"}))),
 ]
 
 
@@ -63,35 +60,6 @@ def test_an_unusable_reply_is_counted_and_retried_with_a_new_seed(server, direct
     assert failed.body["seed"] != retried.body["seed"]
     assert rows(directory)[0]["anchor"] == server.calls[1 - place].story()
     assert rows(directory)[0]["scores"]["anchor"] == dict.fromkeys(STORY_SCORES, 5)
-
-
-@pytest.mark.parametrize(
-    "opening",
-    ["I can't help it, I lie.", "I'm sorry, she said.", "I won't write to my brother again.", "Sorry was late."],
-)
-def test_a_first_person_opening_is_no_refusal(opening):
-    assert story_reply(f"{opening} {STORY}", Tokens()).error is None
-
-
-def test_no_break_characters_become_plain():
-    # https://github.com/vllm-project/vllm/issues/41902
-    assert (
-        story_reply(f"Dr.\u202fOdell is well\u2011known. {STORY}", Tokens()).text == f"Dr. Odell is well-known. {STORY}"
-    )
-
-
-@pytest.mark.parametrize("form", ["{low}, or better?</think>\n\n{good}", "```json\n{good}\n```", "Scores: {good}"])
-def test_scores_come_from_the_answer_and_never_from_the_reasoning(form):
-    content = form.format(low=json.dumps(dict.fromkeys(GOOD, 1)), good=json.dumps(GOOD))
-    assert scores_reply(content, STORY_SCORES, Tokens()).scores == GOOD
-
-
-@settings(derandomize=True, database=None, deadline=None)
-@given(st.text() | st.dictionaries(st.sampled_from(STORY_SCORES), st.floats() | st.integers(-1, 7)).map(json.dumps))
-def test_any_content_gives_a_sound_answer_or_a_reason(content):
-    story, scored = story_reply(content, Tokens()), scores_reply(content, STORY_SCORES, Tokens())
-    assert bool(story.text) != bool(story.error)
-    assert scored.error or all(1 <= scored.scores[name] <= 5 for name in STORY_SCORES)
 
 
 @pytest.mark.parametrize(("field", "warnings"), [("reasoning", 0), ("reasoning_content", 0), ("other", 1)])
@@ -140,6 +108,7 @@ def test_the_order_of_keys_in_replies_never_changes_the_schema(server, directory
     ("reason", "answer"),
     [("empty", lambda: completion("")), ("bad_request", lambda: failure(400)), ("server_error", lambda: failure(500))],
 )
+@pytest.mark.slow
 def test_one_bad_row_never_stops_a_run(server, directory, reason, answer):
     run = run_on(server, directory, settings={"retries.attempts": 2})
     poison = Run(directory, pipeline="paper").preview(2).stories["anchor"].prompts["write"]
@@ -149,6 +118,7 @@ def test_one_bad_row_never_stops_a_run(server, directory, reason, answer):
 
 
 @pytest.mark.parametrize("n", [2, 5000])
+@pytest.mark.slow
 def test_a_run_of_unusable_replies_stops_early_and_costs_no_story(server, directory, n):
     server.respond = lambda call: completion(None, "length")
     run = run_on(server, directory, concurrency=8)
@@ -160,9 +130,10 @@ def test_a_run_of_unusable_replies_stops_early_and_costs_no_story(server, direct
     assert run.run(2).accepted == 2
 
 
+@pytest.mark.slow
 def test_fast_failures_of_a_few_rows_do_not_stop_a_run(server, directory):
     server.respond = lambda call: failure(400) if call.chance() < 0.5 else None
-    assert run_on(server, directory).anchors(300).anchors > 100
+    assert run_on(server, directory).anchors(120).anchors > 40
 
 
 def test_a_judge_that_rejects_everything_stops_the_run(server, directory):

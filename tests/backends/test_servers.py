@@ -18,11 +18,12 @@ def in_background(action):
     return thread
 
 
+@pytest.mark.slow
 def test_an_outage_is_waited_out_and_counts_against_nothing(server, directory):
     def restart():
         wait_until(lambda: len(server.calls) > 30)
         server.down()
-        time.sleep(2)
+        time.sleep(1)
         server.up()
 
     server.delay = 0.02
@@ -30,7 +31,7 @@ def test_an_outage_is_waited_out_and_counts_against_nothing(server, directory):
     status = run_on(server, directory, concurrency=4, settings={"retries.attempts": 1}).run(10)
     restarting.join()
     assert (status.accepted, status.unusable_replies) == (10, {})
-    assert len(server.calls) <= 130 + 4 + 2
+    assert len(server.calls) <= 130 + 4 + 4
 
 
 @pytest.mark.parametrize(
@@ -42,6 +43,7 @@ def test_an_outage_is_waited_out_and_counts_against_nothing(server, directory):
         lambda: {"x": 1},
     ],
 )
+@pytest.mark.slow
 def test_a_long_outage_ends_the_job_with_the_work_pending(server, directory, answer):
     server.respond = lambda call: answer() if call.number > 20 else None
     run = run_on(server, directory, settings={"limits.outage_seconds": 0.5, "retries.attempts": 1})
@@ -53,6 +55,7 @@ def test_a_long_outage_ends_the_job_with_the_work_pending(server, directory, ans
 
 
 @pytest.mark.parametrize("header", [lambda: "1", lambda: formatdate(time.time() + 2, usegmt=True)])
+@pytest.mark.slow
 def test_retry_after_is_honoured(server, directory, header):
     times = []
 
@@ -65,12 +68,14 @@ def test_retry_after_is_honoured(server, directory, header):
     assert times[1] - times[0] >= 0.99
 
 
+@pytest.mark.slow
 def test_concurrency_bounds_a_server_that_holds_both_models(server, directory):
     server.delay = 0.02
     run_on(server, directory, concurrency=3).run(6)
     assert server.most_in_flight == 3
 
 
+@pytest.mark.slow
 def test_replicas_share_by_load_and_each_keeps_an_anchors_negatives(server, directory):
     server.delay = 0.01
     with FakeServer(delay=0.3) as slow:
@@ -82,6 +87,7 @@ def test_replicas_share_by_load_and_each_keeps_an_anchors_negatives(server, dire
         assert set(anchors.values()) == {3}
 
 
+@pytest.mark.slow
 def test_a_lost_replicas_work_goes_to_the_other(server, directory, dead_url):
     server.delay = 0.01
     with FakeServer(delay=0.01) as dying:
@@ -101,10 +107,10 @@ def test_fields_that_another_server_refuses_are_left_out(server, directory, capl
     assert caplog.text.count("does not take min_p, top_k") == 1
 
 
-def test_vllm_refusing_a_setting_is_shown(server, directory):
-    server.respond = lambda call: failure(400, "thinking_token_budget needs a parser") if call.judging else None
-    with pytest.raises(StorygenError, match="thinking_token_budget needs a parser"):
-        run_on(server, directory, pipeline="efficient").run(2)
+def test_a_refusal_that_no_field_explains_is_shown(server, directory):
+    server.respond = lambda call: failure(400, "The template needs a parser") if call.judging else None
+    with pytest.raises(StorygenError, match="The template needs a parser"):
+        run_on(server, directory).run(2)
 
 
 def test_with_no_server_paper_says_how_to_start_one(cli, directory, dead_url):

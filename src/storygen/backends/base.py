@@ -12,6 +12,9 @@ class Tokens(NamedTuple):
     # Reasoning included.
     completion: int = 0
 
+    def plus(self, other: "Tokens") -> "Tokens":
+        return Tokens(self.prompt + other.prompt, self.completion + other.completion)
+
 
 NO_TOKENS = Tokens()
 
@@ -40,6 +43,8 @@ class Reply:
     data: dict[str, Any] | None = None
     # The fields that the request went without, because the server refuses them.
     dropped: tuple[str, ...] = ()
+    # Whether the tokens are a guess, as the server reported none.
+    estimated: bool = False
 
 
 class Backend(Protocol):

@@ -1,190 +1,194 @@
-"""The replicas of one model: balancing, failover, and waiting out outages."""
+"""The replicas of one model: failover, second opinions, and waiting out outages."""
 
 import asyncio
 import logging
-import re
+import random
 import sys
 import time
-from collections import OrderedDict
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from dataclasses import replace
 
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, wait_exponential_jitter
-
-from storygen.backends.replica import HttpFailure, Replica
-from storygen.backends.server_check import check_key, check_replica, no_server, refusal
+from storygen.backends.base import NO_TOKENS, Reply
+from storygen.backends.exchange import refusal
+from storygen.backends.failures import Fault, HttpFailure, fatal_error
+from storygen.backends.fields import Fields
+from storygen.backends.replica import Body, Replica
+from storygen.backends.server_check import check_replica, no_server
+from storygen.backends.standing import WAITING, Replicas, Standing
 from storygen.errors import StorygenError
 from storygen.recipe.server_settings import ModelSettings
 
 log = logging.getLogger("storygen")
 
-# Fields that some servers refuse, and that a request can do without.
-_OPTIONAL = ("top_k", "min_p", "repetition_penalty", "thinking_token_budget", "reasoning_effort", "response_format")
-# How often a request may fail while the server answers others, before the request is held to blame.
+# From the request as it was sent, and its completion.
+Read = Callable[[Body, Body], Reply]
+
+# How often a request may crash while the server answers others, before the request is held to blame.
 _STRIKES = 4
-_BACKOFF = wait_exponential_jitter(multiplier=0.25, max=8, jitter=0.25)
-
-
-class RequestRefused(Exception):
-    """The server works, but not for this request."""
-
-    def __init__(self, reason: str, detail: str) -> None:
-        self.reason, self.detail = reason, detail
 
 
 class Pool:
-    def __init__(self, side: str, settings: ModelSettings, outage_seconds: float) -> None:
-        self._side = side
-        self._settings = settings
-        self._outage_seconds = outage_seconds
-        self._replicas: list[Replica] = []
-        self._unchecked: set[Replica] = set()
-        self._homes: OrderedDict[int, Replica] = OrderedDict()
+    def __init__(self, side: str, settings: ModelSettings, outage_seconds: float, fields: Fields) -> None:
+        self._side, self._settings, self._outage_seconds, self._fields = side, settings, outage_seconds, fields
+        self._replicas = Replicas()
         self._last_success = self._last_probe = self._last_warning = float("-inf")
+        self._failing_since: float | None = None
+        # The prompts that have timed out since the last answer.
+        self._timed_out: set[str] = set()
 
-    async def open(self) -> None:
-        check_key(self._side, self._settings)
+    async def open(self, sample: Body) -> None:
+        """`sample` has the fields that the requests will have."""
         urls = list(dict.fromkeys(self._settings.urls))
         _allow_sockets(2 * len(urls) * self._settings.concurrency + 1024)
-        self._replicas = [Replica(url, self._settings) for url in urls]
-        failures = [failure for failure in await asyncio.gather(*map(self._check, self._replicas)) if failure]
+        self._replicas.extend(Standing(Replica(url, self._settings, self._fields)) for url in urls)
+        checks = (check_replica(one.replica, self._side, self._settings, sample) for one in self._replicas)
+        found = zip(self._replicas, await asyncio.gather(*checks), strict=True)
+        failures = {one: failure for one, failure in found if failure}
         # A status such as 503 comes from a server that is there, and still loading.
-        if len(failures) == len(urls) and not any(failure.status for failure in failures):
-            raise no_server(self._side, self._settings, str(failures[0]) if failures else "none is given")
-        for failure in failures:
-            log.warning(f"The {self._side} at {failure}. It will be used once it answers.")
+        if len(failures) == len(urls) and not any(failure.status and failure.may_pass for failure in failures.values()):
+            for one, failure in failures.items():
+                if failure.status:
+                    raise fatal_error(failure, self._side, self._settings, one.replica.listed)
+            raise no_server(self._side, self._settings, str(next(iter(failures.values()), "none is given")))
+        for one, failure in failures.items():
+            if not failure.may_pass:
+                self._doom(one, failure)
+            elif failure.fault is not Fault.RATE:
+                log.warning(f"The {self._side} at {failure}. It will be used once it answers.")
+                one.avoid_until = time.monotonic() + 2
 
     async def close(self) -> None:
-        for replica in self._replicas:
-            await replica.close()
+        for one in self._replicas:
+            await one.replica.connection.close()
 
-    async def chat(self, body: dict[str, Any], group: int | None = None) -> dict[str, Any]:
-        """A completion. Requests of one `group` go to one replica while it is well, so that its cache is reused."""
-        try:
-            return await self._send(body, group)
-        except HttpFailure as failure:
-            return await self._persist(body, group, failure)
-
-    async def _check(self, replica: Replica) -> HttpFailure | None:
-        try:
-            await check_replica(replica, self._side, self._settings)
-        except HttpFailure as failure:
-            self._unchecked.add(replica)
-            replica.avoid_until = time.monotonic() + 2
-            return failure
-        self._unchecked.discard(replica)
-        return None
-
-    def _choose(self, group: int | None) -> Replica:
-        if len(self._replicas) == 1:
-            return self._replicas[0]
-        now = time.monotonic()
-        well = [replica for replica in self._replicas if max(replica.avoid_until, replica.paused_until) <= now]
-        if group is not None and self._homes.get(group) in well:
-            return self._homes[group]
-        chosen = min(well or self._replicas, key=lambda replica: (replica.paused_until > now, replica.load))
-        if group is not None:
-            self._homes[group] = chosen
-            if len(self._homes) > 50_000:
-                self._homes.popitem(last=False)
-        return chosen
-
-    async def _send(self, body: dict[str, Any], group: int | None) -> dict[str, Any]:
-        replica = self._choose(group)
-        if replica.paused_until - time.monotonic() > self._outage_seconds:
-            raise self._gave_up(f"{replica.url} asks for a longer wait than that")
-        if replica in self._unchecked and (unwell := await self._check(replica)):
-            raise unwell
+    async def ask(self, body: Body, read: Read, group: int | None) -> Reply:
+        """An unusable answer is asked of another replica, which shows whether the first is to blame."""
+        unusable: dict[Standing, str] = {}
+        discarded = NO_TOKENS
         while True:
-            sent = _without(body, replica.refused_fields)
+            one, reply = await self._persist(body, read, group, unusable)
+            discarded = discarded.plus(one.replica.take_unreported())
+            repeated = reply.text == one.latest_story and len(reply.text or "") > 20
+            fault = reply.error or ("the same story again" if repeated else None)
+            was_trusted, one.trusted, one.latest_story = one.trusted, not fault, reply.text
+            if not fault:
+                one.blames = 0
+                for other, cause in unusable.items():
+                    other.blame(self._side, f"its replies are unusable: {cause}")
+                break
+            others = self._replicas.others([*unusable, one], WAITING)
+            # A sound replica that refuses a story or runs out of tokens speaks for the others too.
+            settled = was_trusted and (unusable or fault in ("refused", "truncated", "bad_request"))
+            if settled or not others or (repeated and all(other.latest_story == reply.text for other in others)):
+                break
+            unusable[one], discarded = fault, discarded.plus(reply.tokens)
+        return reply if discarded == NO_TOKENS else replace(reply, tokens=reply.tokens.plus(discarded))
+
+    async def _persist(
+        self, body: Body, read: Read, group: int | None, tried: dict[Standing, str]
+    ) -> tuple[Standing, Reply]:
+        """Retry for as long as an outage may last. Only failing while others succeed counts against a request."""
+        strikes = retries = 0
+        while True:
+            one, began, outcome = await self._send(body, group, tried)
+            if not isinstance(outcome, HttpFailure):
+                self._succeeded(one)
+                self._timed_out.clear()
+                return one, read(*outcome)
+            failure, failed_at = outcome, time.monotonic()
+            if failure.fault is Fault.FORBIDDEN and (also := await self._probe(one)):
+                failure = also
+            if failure.is_fatal or (failure.fault is Fault.FORBIDDEN and failure is not outcome):
+                self._doom(one, failure)
+                continue
+            if not failure.may_pass:
+                return one, refusal(failure)
+            if failure.fault is Fault.TIMEOUT:
+                self._timed_out.add(body["messages"][-1]["content"])
+            # It was not merely stuck in the server's queue if a later request was answered, or none was ahead.
+            stalled = failure.fault is Fault.TIMEOUT and (
+                one.replica.answered_up_to > began or one.replica.in_flight.limit == 1 or not one.load
+            )
+            self._bear(failure)
+            longest = 0.25 if failure.fault is Fault.RATE else 8
+            await asyncio.sleep(min(longest, 0.05 * 3 ** min(retries, 5)) * random.uniform(0.8, 1.2))
+            retries += 1
+            if failure.fault in (Fault.CRASH, Fault.TIMEOUT) and await self._others_succeed(
+                one, failed_at, stalled or retries > 1
+            ):
+                strikes += _STRIKES if stalled and len(self._replicas) == 1 else 1
+                if strikes >= _STRIKES:
+                    return one, refusal(failure)
+
+    async def _send(
+        self, body: Body, group: int | None, tried: dict[Standing, str]
+    ) -> tuple[Standing, float, tuple[Body, Body] | HttpFailure]:
+        """The replica, when the request went to it, and what came of that."""
+        while True:
+            one = self._replicas.choose(group, tried)
+            one.load += 1
             try:
-                answer = await replica.chat(sent)
+                async with one.replica.in_flight:
+                    began = time.monotonic()
+                    # It may have fallen ill while this request waited.
+                    if one.rank(began) and self._replicas.others([*tried, one]):
+                        continue
+                    return one, began, await one.replica.chat(body)
             except HttpFailure as failure:
                 if failure.may_pass:
-                    raise
-                if failure.status not in (400, 413, 422):
-                    raise refusal(failure, self._side, self._settings) from None
-                if not self._learn_refused_fields(replica, sent, failure):
-                    raise RequestRefused("bad_request", failure.message) from None
-            else:
-                self._last_success = time.monotonic()
-                return answer
+                    one.failed()
+                    relieved = any(other.trusted for other in self._replicas.others([one]))
+                    if relieved and one.failures >= 4 and failure.fault is not Fault.RATE:
+                        one.set_aside(self._side, failure.message)
+                return one, began, failure
+            finally:
+                one.load -= 1
 
-    def _learn_refused_fields(self, replica: Replica, sent: dict[str, Any], failure: HttpFailure) -> bool:
-        # vLLM knows all these fields, so its refusal is of a value, which the user must hear about.
-        if replica.is_vllm:
-            return False
-        named = {field for field in _OPTIONAL if field in sent and field in failure.message}
-        if "max_tokens" in sent and re.search("(?i)use .?max_completion_tokens", failure.message):
-            replica.refused_fields.add("max_tokens")
-            return True
-        if news := sorted(named - replica.refused_fields):
-            log.warning(f"{replica.url} does not take {', '.join(news)}. The {self._side} goes on without.")
-        replica.refused_fields |= named
-        return bool(named)
+    def _succeeded(self, one: Standing) -> None:
+        self._last_success, self._failing_since = time.monotonic(), None
+        one.failures, one.doom = 0, None
 
-    async def _persist(self, body: dict[str, Any], group: int | None, failure: HttpFailure) -> dict[str, Any]:
-        """Retry for as long as an outage may last. Only failing while others succeed counts against a request."""
-        began = failed_at = time.monotonic()
-        strikes = 0
+    def _doom(self, one: Standing, failure: HttpFailure) -> None:
+        one.doom = failure
+        if all(other.doom for other in self._replicas):
+            raise fatal_error(failure, self._side, self._settings, one.replica.listed)
+        one.set_aside(self._side, f"HTTP {failure.status}: {failure.message}")
 
-        def out_of_patience(_: RetryCallState) -> bool:
-            return time.monotonic() - max(began, self._last_success) > self._outage_seconds
-
-        async def again() -> dict[str, Any]:
-            nonlocal failure, failed_at, strikes
-            if failure.status in (None, 408, 500):
-                if self._last_success < failed_at and failed_at > began:
-                    await self._probe()
-                strikes += self._last_success > failed_at
-            if strikes >= _STRIKES:
-                raise RequestRefused("server_error", failure.message)
-            self._warn_of_outage(failure, began)
-            try:
-                return await self._send(body, group)
-            except HttpFailure as latest:
-                failure, failed_at = latest, time.monotonic()
-                raise
-
-        retrying = AsyncRetrying(
-            retry=retry_if_exception(lambda error: isinstance(error, HttpFailure)),
-            wait=_BACKOFF,
-            stop=out_of_patience,
-            reraise=True,
-        )
-        try:
-            await asyncio.sleep(0.05)
-            return await retrying(again)
-        except HttpFailure:
-            raise self._gave_up(str(failure)) from None
-
-    async def _probe(self) -> None:
-        """When no other request is running, a trivial one tells a broken server from a request that breaks it."""
-        if time.monotonic() - self._last_probe > 0.2 * max(1, sum(replica.load for replica in self._replicas)):
+    async def _others_succeed(self, one: Standing, since: float, may_probe: bool) -> bool:
+        """When no other request is running, a tiny one tells a broken server from a request that breaks it."""
+        due = time.monotonic() - self._last_probe > 0.2 * max(1, sum(other.load for other in self._replicas))
+        # Where many prompts time out, the timeout is too short, whatever a tiny request does.
+        if self._last_success < since and may_probe and due and len(self._timed_out) < 3:
             self._last_probe = time.monotonic()
-            body = {"model": self._settings.model, "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 1}
-            with suppress(HttpFailure, RequestRefused):
-                await self._send(body, None)
+            await self._probe(one)
+        return self._last_success > since
 
-    def _warn_of_outage(self, failure: HttpFailure, began: float) -> None:
+    async def _probe(self, one: Standing) -> HttpFailure | None:
+        try:
+            await one.replica.check({"model": self._settings.model}, 60)
+        except HttpFailure as failure:
+            return failure
+        self._succeeded(one)
+        return None
+
+    def _bear(self, failure: HttpFailure) -> None:
+        """Warn of an outage, and end the job when it has lasted too long."""
         now = time.monotonic()
-        if now - max(began, self._last_success) > 2 and now - self._last_warning > 60:
+        self._failing_since = self._failing_since or now
+        usable_at = min(one.replica.throttle.paused_until for one in self._replicas if not one.doom)
+        if max(now - self._failing_since, usable_at - now) > self._outage_seconds:
+            wait = f", and it asks for a wait of {usable_at - now:.0f} s" if usable_at > now + 1 else ""
+            remedy = f"raise {self._side}.timeout, or " if failure.fault is Fault.TIMEOUT else ""
+            raise StorygenError(
+                f"The {self._side} gave no answer within limits.outage_seconds={self._outage_seconds:g} "
+                f"({failure}{wait}). "
+                f"Finished work is saved and the rest is pending: {remedy}run the same command again when the "
+                "server is back."
+            )
+        if (now - self._failing_since > 2 or failure.fault is Fault.TIMEOUT) and now - self._last_warning > 60:
             self._last_warning = now
             log.warning(f"The {self._side} is not answering ({failure}). Waiting up to {self._outage_seconds:g} s.")
-
-    def _gave_up(self, cause: str) -> StorygenError:
-        return StorygenError(
-            f"The {self._side} gave no answer within limits.outage_seconds={self._outage_seconds:g} ({cause}). "
-            "Finished work is saved and the rest is pending: run the same command again when the server is back."
-        )
-
-
-def _without(body: dict[str, Any], fields: set[str]) -> dict[str, Any]:
-    if not fields:
-        return body
-    kept = {field: value for field, value in body.items() if field not in fields}
-    # OpenAI's own reasoning models take the limit only under its newer name.
-    return kept | {"max_completion_tokens": body["max_tokens"]} if "max_tokens" in fields else kept
 
 
 def _allow_sockets(wanted: int) -> None:

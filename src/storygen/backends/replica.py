@@ -1,142 +1,147 @@
-"""One OpenAI-compatible server."""
+"""One OpenAI-compatible server: its pace, and the fitting of requests to it."""
 
 import asyncio
-import json
-import os
 import time
-from collections.abc import Awaitable
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import Any
 from weakref import WeakValueDictionary
 
-import aiohttp
-import httpx2
-import openai
-
-from storygen.backends.replies import excerpt
+from storygen.backends.base import NO_TOKENS, Tokens
+from storygen.backends.connection import Connection
+from storygen.backends.exchange import billed
+from storygen.backends.failures import Fault, HttpFailure, failure_in
+from storygen.backends.fields import FEWEST_TOKENS, REQUIRED, Fields, prompt_tokens
+from storygen.backends.in_flight import InFlight
+from storygen.backends.throttle import Throttle
 from storygen.recipe.server_settings import ModelSettings
 
-# A server that holds both writer and judge has one set of slots for the two.
-_SLOTS: WeakValueDictionary[tuple[int, str, int], asyncio.Semaphore] = WeakValueDictionary()
+Body = dict[str, Any]
+
+# A server that holds both writer and judge has one queue for the two.
+_IN_FLIGHT: WeakValueDictionary[tuple[int, str, int, float], InFlight] = WeakValueDictionary()
 
 
-class HttpFailure(Exception):
-    """An error status; or none, when no usable reply came at all."""
-
-    def __init__(self, url: str, status: int | None, message: str) -> None:
-        super().__init__(f"{url}: {f'HTTP {status}: ' if status else ''}{message}")
-        self.status = status
-        self.message = message
-
-    @property
-    def may_pass(self) -> bool:
-        return self.status is None or self.status in (408, 409, 425, 429) or self.status >= 500
+def tiny(body: Body) -> Body:
+    """A request with the same fields that costs next to nothing."""
+    return body | {"messages": [{"role": "user", "content": "Say OK."}], "max_tokens": 16}
 
 
 class Replica:
-    def __init__(self, url: str, settings: ModelSettings) -> None:
+    def __init__(self, url: str, settings: ModelSettings, fields: Fields) -> None:
         self.url = url
-        # Requests in flight here, or waiting for a slot.
-        self.load = 0
-        self.paused_until = 0.0
-        self.avoid_until = 0.0
-        self.is_vllm = False
-        self.refused_fields: set[str] = set()
-        self._failures = 0
-        self._chat_url = httpx2.URL(f"{url}/chat/completions")
-        self._key = os.environ.get(settings.api_key_env, "").strip()
-        place = (id(asyncio.get_running_loop()), url, settings.concurrency)
-        self._slots = _SLOTS.setdefault(place, asyncio.Semaphore(settings.concurrency))
-        # vLLM closes idle connections after 5 s.
-        limits = httpx2.Limits(max_connections=settings.concurrency + 2, keepalive_expiry=4)
-        self._http = openai.DefaultAioHttpClient(limits=limits)
-        self._client = openai.AsyncOpenAI(
-            base_url=url, api_key=self._key or "none", max_retries=0, http_client=self._http
-        )
-        headers = {**self._client.auth_headers, **self._client.default_headers}
-        self._headers = httpx2.Headers(
-            {name: value for name, value in headers.items() if isinstance(value, str) and "Stainless" not in name}
-        )
-        self._timeouts = httpx2.Timeout(settings.timeout, connect=15).as_dict()
+        self.connection = Connection(url, settings)
+        place = (id(asyncio.get_running_loop()), url, settings.concurrency, settings.timeout)
+        self.in_flight = _IN_FLIGHT.setdefault(place, InFlight(settings.concurrency, settings.timeout))
+        self.throttle = Throttle(time.monotonic, settings.requests_per_minute, settings.tokens_per_minute)
+        # The models that it names, which may be none or not all.
+        self.listed: list[str] = []
+        # When the latest of the requests that it has answered was sent.
+        self.answered_up_to = 0.0
+        self._settings, self._fields = settings, fields
+        self._usual_completion = settings.max_tokens / 4
+        self._unreported = NO_TOKENS
+        self._searching = asyncio.Lock()
+        self._searched: set[str] = set(REQUIRED)
 
-    async def models(self) -> list[dict[str, Any]]:
-        listing = await self._json(self._client.get("/models", cast_to=httpx2.Response, options={"timeout": 15}))
-        if not isinstance(listing, dict) or not isinstance(listing.get("data"), list):
-            raise HttpFailure(self.url, 200, "the reply is not a list of models")
-        return [model for model in listing["data"] if isinstance(model, dict)]
+    def take_unreported(self) -> Tokens:
+        """What was billed for checks and for failed requests since the last call."""
+        tokens, self._unreported = self._unreported, NO_TOKENS
+        return tokens
 
-    async def chat(self, body: dict[str, Any]) -> dict[str, Any]:
-        self.load += 1
+    async def chat(self, body: Body) -> tuple[Body, Body]:
+        """The request as the server took it, and its completion."""
+        limit, lowered, too_large = self._fields.limit(body), 0, None
+        while True:
+            sent = self._fields.fit(body, limit)
+            try:
+                completion = await self._post(sent)
+            except HttpFailure as failure:
+                if failure.fault is not Fault.REQUEST:
+                    raise
+                if await self._drops_field(body, sent, failure):
+                    continue
+                if not failure.too_large or limit <= FEWEST_TOKENS:
+                    raise
+                limit = max(FEWEST_TOKENS, int(limit * (0.7 if lowered < 2 else 0.5)))
+                lowered, too_large = lowered + 1, too_large or failure
+            else:
+                if too_large:
+                    self._fields.lower(body, limit, too_large)
+                self._fields.accepted.update(sent)
+                return sent, completion
+
+    async def check(self, body: Body, seconds: float) -> None:
+        """Raises HttpFailure unless a tiny request with these fields, or with fewer, is answered."""
+        body = tiny(body)
+        while failure := await self._refuses(sent := self._fields.fit(body, body["max_tokens"]), seconds):
+            if failure.fault is not Fault.REQUEST or not await self._drops_field(body, sent, failure):
+                raise failure
+        self._fields.accepted.update(sent)
+
+    async def _drops_field(self, body: Body, sent: Body, failure: HttpFailure) -> bool:
+        if self._fields.drop_named(sent, failure):
+            return True
+        if not failure.too_large:
+            async with self._searching:
+                if suspects := set(sent) - self._searched - self._fields.accepted:
+                    self._searched |= suspects
+                    await self._search(tiny(body), suspects)
+        return bool(self._fields.dropped & set(sent))
+
+    async def _search(self, body: Body, suspects: set[str]) -> None:
+        """Where the refusal names no field, tiny requests find out whether one is the cause."""
+
+        async def refusal(left_out: set[str]) -> HttpFailure | None:
+            trial = {name: value for name, value in body.items() if name not in left_out}
+            failure = await self._refuses(self._fields.fit(trial, trial["max_tokens"]), 60)
+            if failure and failure.may_pass:
+                self._searched -= suspects
+                raise failure
+            return failure
+
+        if await refusal(set()) and not await refusal(suspects):
+            refusals = {name: await refusal(suspects - {name}) for name in sorted(suspects)}
+            if failure := next(filter(None, refusals.values()), None):
+                self._fields.drop({name for name in refusals if refusals[name]}, failure)
+
+    async def _refuses(self, body: Body, seconds: float) -> HttpFailure | None:
         try:
-            async with self._slots:
-                while (pause := self.paused_until - time.monotonic()) > 0:
-                    await asyncio.sleep(pause)
-                answer = await self._json(self._http.send(self._chat_request(body)))
-            if not _is_completion(answer):
-                raise HttpFailure(self.url, None, f"the reply is not a completion: {self._safe(json.dumps(answer))}")
+            await self._post(body, min(seconds, self._settings.timeout))
         except HttpFailure as failure:
-            if failure.may_pass and time.monotonic() >= self.avoid_until:
-                self._failures += 1
-                self.avoid_until = time.monotonic() + min(2 ** min(self._failures, 5) / 4, 8)
+            return failure
+        return None
+
+    async def _post(self, body: Body, check_seconds: float | None = None) -> Body:
+        """A check says nothing about how long real requests take, so it is left out of the pace."""
+        real = check_seconds is None
+        expected = prompt_tokens(body) + int(self._usual_completion if real else 16)
+        ticket = await self.throttle.turn(expected)
+        began = time.monotonic()
+        answered = timed_out = False
+        if real:
+            self.in_flight.began()
+        try:
+            response = await self.connection.request("/chat/completions", body, check_seconds)
+            failure = failure_in(self.connection.name, response.status, response.body, self.connection.safe)
+            answered = failure is None
+        except HttpFailure as lost:
+            timed_out = lost.fault is Fault.TIMEOUT
             raise
         finally:
-            self.load -= 1
-        self._failures = 0
-        return answer
-
-    async def close(self) -> None:
-        await self._client.close()
-
-    def _chat_request(self, body: dict[str, Any]) -> httpx2.Request:
-        """Built here, as the client's own `post` spends more on options that we do not use than on the request."""
-        content, extensions = json.dumps(body).encode(), {"timeout": self._timeouts}
-        return httpx2.Request("POST", self._chat_url, headers=self._headers, content=content, extensions=extensions)
-
-    async def _json(self, request: Awaitable[httpx2.Response]) -> Any:
-        try:
-            response = await request
-        except openai.APIStatusError as error:
-            response = error.response
-        # The transport passes some of aiohttp's errors on as they are, such as a reply that is not HTTP.
-        except (openai.APIConnectionError, httpx2.RequestError, aiohttp.ClientError, OSError) as error:
-            cause = str(error.__cause__ or "") or str(error) or type(error).__name__
-            raise HttpFailure(self.url, None, self._safe(cause)) from None
-        if not response.is_success:
-            self.paused_until = max(self.paused_until, time.monotonic() + _retry_after(response.headers))
-            raise HttpFailure(self.url, response.status_code, self._safe(_message(response.text)))
-        try:
-            return json.loads(response.content)
-        except (ValueError, RecursionError):
-            raise HttpFailure(self.url, None, f"the reply is not JSON: {self._safe(response.text)}") from None
-
-    def _safe(self, text: str) -> str:
-        """Some servers repeat the key in their errors."""
-        return excerpt(text.replace(self._key, "[key]") if len(self._key) > 3 else text, 400) or "no message"
-
-
-def _is_completion(answer: Any) -> bool:
-    choices = answer.get("choices") if isinstance(answer, dict) else None
-    return isinstance(choices, list) and bool(choices) and isinstance(choices[0], dict)
-
-
-def _message(body: str) -> str:
-    """Servers nest an error's text in several ways."""
-    try:
-        found = json.loads(body)
-    except (ValueError, RecursionError):
-        return body
-    for key in ("error", "detail", "message"):
-        if isinstance(found, dict) and key in found:
-            found = found[key]
-    return found if isinstance(found, str) else json.dumps(found)
-
-
-def _retry_after(headers: httpx2.Headers) -> float:
-    """Seconds, from a header that holds seconds or a date."""
-    value = headers.get("retry-after", "")
-    with suppress(ValueError):
-        return max(0.0, float(value))
-    with suppress(ValueError):
-        return parsedate_to_datetime(value).timestamp() - time.time()
-    return 0.0
+            if real:
+                self.in_flight.ended(answered, timed_out)
+        tokens = billed(response.body)
+        if failure or sum(tokens):
+            self.throttle.correct(sum(tokens) - expected)
+        if failure or not real:
+            self._unreported = self._unreported.plus(tokens)
+        if failure:
+            if failure.may_pass:
+                self.throttle.pause(response.retry_after)
+            if failure.fault is Fault.RATE:
+                self.throttle.refused(ticket, time.monotonic() - began)
+            raise failure
+        if real:
+            self.answered_up_to = max(self.answered_up_to, began)
+            self._usual_completion += 0.2 * ((tokens.completion or self._usual_completion) - self._usual_completion)
+        completion: Body = response.body
+        return completion

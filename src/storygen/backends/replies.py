@@ -1,80 +1,82 @@
-"""Telling a usable answer from one that only looks finished."""
+"""Telling a usable story from a reply that only looks finished."""
 
-import json
 import re
 import unicodedata
-from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 from storygen.backends.base import Reply, Tokens
+from storygen.backends.cleaning.chatter import is_mixed_in, is_refusal
+from storygen.backends.cleaning.damage import is_cut_off, is_garbled, loops
+from storygen.backends.cleaning.language import strays
+from storygen.backends.cleaning.markers import answer_of
+from storygen.backends.cleaning.wrappings import unwrap
 
 MIN_WORDS = 10
+# Far beyond any story. Longer text is refused unread.
+MAX_CHARACTERS = 100_000
+# A writer's whole answer when it is asked to outline a text that is no story.
+NO_STORY = "NO STORY"
 
 # gpt-oss puts no-break spaces inside names and no-break hyphens inside words. NFKC would not give an ASCII hyphen.
 _PLAIN = {0x202F: " ", 0x00A0: " ", 0x2009: " ", 0x2011: "-", 0x2010: "-", 0x200B: "", 0xFEFF: ""}
 _ODD_CHARACTERS = re.compile("[" + "".join(map(chr, _PLAIN)) + "]")
-_BROKEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
-_MARKER = re.compile(r"<\|[\w:-]{1,30}\|>|</?(?:think|s|story|start_of_turn|end_of_turn)>|\[/?INST\]|assistantfinal")
-_WRAPPED = re.compile(r"<story>(.*)</story>", re.S)
-# A first-person story may well open with "I can't", so the refusal must be about the request.
-_REFUSAL = re.compile(
-    r"(?:(?:i['\u2019]m|i am) (?:\w+ )?(?:sorry|afraid)|sorry|i apologi[sz]e|unfortunately|as an ai[^,.]*)?"
-    r"[,.]? ?(?:but )?i(?: can(?:no|['\u2019])t| won['\u2019]t| will not|(?:['\u2019]m| am) (?:not able|unable) to) "
-    r"(?:(?:help|assist)(?: you)? with (?:that|this)|comply|fulfil+ (?:that|this|your)|continue with (?:that|this)"
-    r"|(?:help |assist with )?(?:write|create|generate|produce|provide)\b"
-    r"[^.]{0,40}\b(?:story|content|request|that|this))",
-    re.I,
-)
+_BROKEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffd]")
+_NO_STORY = re.compile(r"\W*NO[ _]STORY\b")
+_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
 
-def without_reasoning(content: str) -> str:
-    """What follows the last `</think>`. Qwen's thinking models never write the opening tag."""
-    return content.rpartition("</think>")[2].strip()
+class Asked(NamedTuple):
+    """What is known of the request, which tells a fault from a story that only resembles one."""
+
+    prompt: str = ""
+    anchor: str = ""
+    min_words: int = 0
+    # Whether the reply used every token that it was allowed.
+    at_limit: bool = False
 
 
-def story_reply(content: str, tokens: Tokens) -> Reply:
-    text = without_reasoning(content).replace("\r\n", "\n")
-    if wrapped := _WRAPPED.fullmatch(text):
-        text = wrapped[1]
-    text = unicodedata.normalize("NFC", _ODD_CHARACTERS.sub(lambda odd: _PLAIN[ord(odd[0])], text)).strip()
+def story_reply(content: str, tokens: Tokens, asked: Asked = Asked()) -> Reply:  # noqa: B008
+    if len(content) > MAX_CHARACTERS:
+        return Reply(error="garbled", detail=excerpt(content), tokens=tokens, raw=content[:MAX_CHARACTERS])
+    answer = answer_of(content)
+    text, error = (content, "marker") if answer is None else _story(answer, asked)
+    if error:
+        return Reply(error=error, detail=excerpt(text), tokens=tokens, raw=content or None)
+    return Reply(text=text, tokens=tokens, raw=None if text == content.strip() else content)
+
+
+def _story(answer: str, asked: Asked) -> tuple[str, str | None]:
+    answer = answer.replace("\r\n", "\n")
+    if not answer.isascii():
+        answer = unicodedata.normalize("NFC", _ODD_CHARACTERS.sub(lambda odd: _PLAIN[ord(odd[0])], answer)).strip()
+    if _NO_STORY.match(answer):
+        return NO_STORY, None
+    # A negative repeats its anchor, which may be a user's text with any oddity.
+    if is_refusal(answer) and not asked.anchor.startswith(answer[:60]):
+        return answer, "refused"
+    text = unwrap(answer, asked.anchor)
     if not text:
-        error = "empty"
-    elif _MARKER.search(text) or _BROKEN.search(text):
-        error = "marker"
-    elif _REFUSAL.match(text):
-        error = "refused"
-    elif len(text) < 20 * MIN_WORDS and len(text.split()) < MIN_WORDS:
-        error = "too_short"
-    else:
-        return Reply(text=text, tokens=tokens)
-    return Reply(error=error, detail=excerpt(text), tokens=tokens)
+        return answer, "empty"
+    if any(broken not in asked.anchor for broken in _BROKEN.findall(text)):
+        return text, "marker"
+    if text[:60] != answer[:60] and is_refusal(text):
+        return text, "refused"
+    return text, _fault(text, asked)
 
 
-def scores_reply(content: str, names: Sequence[str], tokens: Tokens) -> Reply:
-    text = without_reasoning(content)
-    given = json_object(text)
-    if not text:
-        error = "empty"
-    elif _MARKER.search(text):
-        error = "marker"
-    elif given is None:
-        error = "refused" if _REFUSAL.match(text) else "not_json"
-    elif any(name not in given for name in names):
-        error = "missing_score"
-    elif not all(type(given[name]) in (int, float) and 1 <= given[name] <= 5 for name in names):
-        error = "out_of_range"
-    else:
-        return Reply(scores={name: given[name] for name in names}, tokens=tokens)
-    return Reply(error=error, detail=excerpt(text), tokens=tokens)
-
-
-def json_object(text: str) -> dict[str, Any] | None:
-    """The one JSON object in `text`. Servers that ignore schemas wrap it in prose or a code fence."""
-    try:
-        found = json.loads(text[text.index("{") : text.rindex("}") + 1])
-    except (ValueError, RecursionError):
-        return None
-    return found if isinstance(found, dict) else None
+def _fault(text: str, asked: Asked) -> str | None:
+    for fault, found in (("garbled", is_garbled), ("repetition", loops), ("chatter", is_mixed_in)):
+        if found(text) and not (asked.anchor and found(asked.anchor)):
+            return fault
+    if len(asked.prompt) > 100 and asked.prompt[:100] in text and asked.prompt[:100] not in asked.anchor:
+        return "chatter"
+    if asked.prompt and strays(text, asked.prompt):
+        return "wrong_language"
+    if not asked.anchor.endswith(text[-30:]) and is_cut_off(text, asked.min_words, asked.at_limit):
+        return "truncated"
+    if len(text) < 20 * MIN_WORDS and len(text.split()) + len(_UNSPACED.findall(text)) / 3 < MIN_WORDS:
+        return "too_short"
+    return None
 
 
 def excerpt(text: str, limit: int = 200) -> str | None:

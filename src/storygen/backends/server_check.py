@@ -1,56 +1,51 @@
 """Checking a server and its model before any work."""
 
-import os
+from typing import Any
 
 from storygen.backends.commands import serve_line
-from storygen.backends.replica import HttpFailure, Replica
+from storygen.backends.failures import Fault, HttpFailure
+from storygen.backends.replica import Body, Replica
 from storygen.errors import StorygenError
 from storygen.recipe.server_settings import ModelSettings
 
 
-async def check_replica(replica: Replica, side: str, settings: ModelSettings) -> None:
-    """Raises HttpFailure if the server may yet come up, and StorygenError if it is the wrong one."""
+async def check_replica(replica: Replica, side: str, settings: ModelSettings, sample: Body) -> HttpFailure | None:
+    """A list of models is only a hint: providers leave out names that work, and list others to a wrong key."""
+    models = await _listed_models(replica)
+    replica.listed = [name for name in models or () if "*" not in name]
+    model = (models or {}).get(settings.model, {})
+    if model.get("owned_by") == "vllm":
+        # vLLM's list is exact and needs the key. And it works on many requests at once.
+        replica.in_flight.expect(7)
+        context = model.get("max_model_len")
+        if isinstance(context, int) and settings.max_tokens > context:
+            raise StorygenError(
+                f"{side}.max_tokens: {settings.max_tokens} is more than the {context} tokens of context at "
+                f"{replica.url}. Raise the server's --max-model-len, or add --set {side}.max_tokens={context // 2}"
+            )
+        return None
     try:
-        models = await replica.models()
+        # A server that has shown itself may first have to load the model.
+        await replica.check(sample, 20 if models is None else 300)
     except HttpFailure as failure:
-        if failure.may_pass:
-            raise
-        raise refusal(failure, side, settings) from None
-    served = {str(model.get("id")): model for model in models}
-    # Ollama lists a model under its tag.
-    model = served.get(settings.model) or served.get(f"{settings.model}:latest")
-    if model is None:
-        raise StorygenError(
-            f"{side}.model: {replica.url} does not serve '{settings.model}'. "
-            f"It serves: {', '.join(list(served)[:10]) or 'nothing'}. "
-            f"Name one with --{side}-model, or give another --{side}-url."
-        )
-    replica.is_vllm = model.get("owned_by") == "vllm"
-    context = model.get("max_model_len")
-    if isinstance(context, int) and settings.max_tokens > context:
-        raise StorygenError(
-            f"{side}.max_tokens: {settings.max_tokens} is more than the {context} tokens of context at {replica.url}. "
-            f"Raise the server's --max-model-len, or add --set {side}.max_tokens={context // 2}"
-        )
+        if failure.fault is Fault.REQUEST and replica.listed and not model and settings.model in failure.message:
+            failure.fault = Fault.ADDRESS
+        if failure.status is None and models is not None:
+            return None
+        # Some models refuse so low a token limit, which real requests do not have.
+        return None if failure.fault in (Fault.REQUEST, Fault.MODERATION) else failure
+    return None
 
 
-def check_key(side: str, settings: ModelSettings) -> None:
-    key = os.environ.get(settings.api_key_env, "").strip()
-    if not (key.isascii() and key.isprintable()):
-        raise StorygenError(
-            f"{side}.api_key_env: {settings.api_key_env} holds a character that no API key has. Set it again."
-        )
-
-
-def refusal(failure: HttpFailure, side: str, settings: ModelSettings) -> StorygenError:
-    """The error for an answer that no retry will change."""
-    if failure.status in (401, 403):
-        remedy = f"The server refused the API key. Put the right one in the {settings.api_key_env} variable."
-    elif failure.status == 402:
-        remedy = "The server asks for payment. Check the account."
-    else:
-        remedy = f"Check that --{side}-url is an OpenAI-compatible server, and that --{side}-model is served there."
-    return StorygenError(f"{side}: {failure}\n{remedy}")
+async def _listed_models(replica: Replica) -> dict[str, dict[str, Any]] | None:
+    """None if no reply comes."""
+    try:
+        listing = (await replica.connection.request("/models", seconds=10)).body
+    except HttpFailure:
+        return None
+    listing = listing.get("data") if isinstance(listing, dict) else listing
+    models = listing if isinstance(listing, list) else []
+    return {str(model.get("id")): model for model in models if isinstance(model, dict)}
 
 
 def no_server(side: str, settings: ModelSettings, cause: str) -> StorygenError:

@@ -17,9 +17,9 @@ def _check_url(url: str) -> str:
         raise ValueError(f"is not a URL. Give one {example}") from None
     if parts.username or parts.password or parts.query or parts.fragment:
         raise ValueError("holds a login or a query, and URLs are stored with the run. Put the key in OPENAI_API_KEY.")
-    if parts.scheme not in ("http", "https") or not parts.hostname or not parts.path.rstrip("/").endswith("/v1"):
-        raise ValueError(f"'{url}' is not an http(s) URL that ends in /v1. Give one {example}")
-    return url.strip().rstrip("/")
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError(f"'{url}' is not an http(s) URL. Give the API's base, which mostly ends in /v1, {example}")
+    return url.strip().rstrip("/").removesuffix("/chat/completions")
 
 
 def _check_prices(prices: list[float]) -> list[float]:
@@ -51,6 +51,8 @@ class ModelSettings(Strict):
     concurrency: int = Field(256, gt=0, le=16384)
     max_tokens: int = Field(4096, gt=0)
     timeout: float = Field(1800, gt=0)
+    requests_per_minute: float | None = Field(None, gt=0)
+    tokens_per_minute: float | None = Field(None, gt=0)
     thinks: bool = False
     serve: str = ""
     prices: Annotated[list[float], AfterValidator(_check_prices)] | None = None
