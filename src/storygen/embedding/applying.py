@@ -6,7 +6,6 @@ import numpy as np
 
 from storygen.dataset.submission import DECISION_SUFFIXES, VECTOR_SUFFIXES, check_out, write_decisions, write_vectors
 from storygen.embedding.encoder import Encoder, as_encoder
-from storygen.embedding.searching import search  # noqa: F401
 from storygen.embedding.vectors import a_is_closer, index_triples
 from storygen.inputs.given import Stories, Triples, as_stories, as_triples
 

@@ -5,7 +5,7 @@ the checksum of all that, of the index, and of what the file is for.
 """
 
 import json
-import logging
+import mmap
 import os
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,8 +16,6 @@ import numpy as np
 from xxhash import xxh3_128_hexdigest
 
 from storygen.files import replacing
-
-logger = logging.getLogger("storygen")
 
 CACHE_FORMAT = 1
 # True is the usual folder, and False keeps nothing.
@@ -41,7 +39,9 @@ class CacheFile:
     @classmethod
     def write(cls, path: Path, purpose: str, index: bytes, body: Any) -> "CacheFile":
         checksum = xxh3_128_hexdigest(body)
-        about = json.dumps({"format": CACHE_FORMAT, "index": len(index), "body": checksum}).encode() + b"\n"
+        about = json.dumps({"format": CACHE_FORMAT, "index": len(index), "body": checksum}).encode()
+        # Arithmetic on a mapped body is quick only if it starts at a round offset.
+        about += b" " * (-(len(about) + 1 + len(index)) % 32) + b"\n"
         start = _seal(purpose, about, index) + about + index
         with replacing(path) as temporary, temporary.open("wb") as file:
             file.write(start)
@@ -60,9 +60,9 @@ class CacheFile:
         return None
 
     def body(self) -> np.ndarray | None:
-        """Its bytes, or None if they are not those that were written."""
-        with suppress(OSError, ValueError):
-            body = np.fromfile(self.path, np.uint8, offset=self._start)
+        """Its bytes, or None if they are not those that were written. The file stays open while they are held."""
+        with suppress(OSError, ValueError), self.path.open("rb") as file:
+            body = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8, offset=self._start)
             if xxh3_128_hexdigest(body.data) == self._checksum:
                 return body
         return None

@@ -76,7 +76,7 @@ class KeptVectors(Sequence[str]):
         return self._stories[int(self.first_rows[story])]
 
     def read(self, block: Block) -> np.ndarray:
-        """Shaped (stories, heads, dimension). The checksum is tested on every reading."""
+        """Shaped (stories, heads, dimension). The checksum is tested on every reading. Copy what is to be held."""
         source = block.source
         if isinstance(source, np.ndarray):
             return source
@@ -90,7 +90,7 @@ class KeptVectors(Sequence[str]):
 
     def vectors(self) -> Vectors:
         """For every row, all in memory."""
-        heads = np.concatenate([self.read(block) for block in self.blocks])
+        heads = np.concatenate([self.read(block).copy() for block in self.blocks])
         order = np.argsort(np.concatenate([block.stories for block in self.blocks]))
         return self._encoder.choose(heads[order[self.of_row]], self.notes)
 
@@ -105,13 +105,13 @@ class KeptVectors(Sequence[str]):
 
     def _find(self, sorted_keys: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """Note the blocks that the cache holds, and give the stories that it does not."""
-        missing = np.ones(len(self), bool)
+        missing, starts = np.ones(len(self), bool), _as_numbers(sorted_keys)
         for path in sorted(self._folder.glob("*.block")) if self._folder else []:
             if (file := CacheFile.open(path, self._model)) is None:
                 _discard(path)
                 continue
             entries = np.frombuffer(file.index, _ENTRY)
-            nearest = np.searchsorted(sorted_keys, entries["key"]).clip(max=len(self) - 1)
+            nearest = np.searchsorted(starts, _as_numbers(entries["key"])).clip(max=len(self) - 1)
             places = np.flatnonzero((sorted_keys[nearest] == entries["key"]) & missing[numbers[nearest]])
             if len(stories := numbers[nearest[places]]):
                 missing[stories], self.notes[stories] = False, entries["note"][places]
@@ -134,6 +134,11 @@ class KeptVectors(Sequence[str]):
                 )
                 self._folder = None
         return block, heads
+
+
+def _as_numbers(keys: np.ndarray) -> np.ndarray:
+    """Their first halves, in the same order, which are many times quicker to look up."""
+    return np.ascontiguousarray(keys).view(">u8")[::2].astype(np.uint64)
 
 
 def _discard(path: Path) -> None:

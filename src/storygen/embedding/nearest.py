@@ -100,7 +100,7 @@ def _tiles(kept: KeptVectors) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarr
             heads = kept.read(block)
             # Once full it stays full, so the held blocks are consecutive.
             if sum(vectors.nbytes for _, vectors in held) < _HELD_BYTES:
-                held.append((block.stories, heads))
+                held.append((block.stories, heads.copy()))
             for stories, vectors in held:
                 yield stories, block.stories, _cosines(vectors, heads)
         start += len(held)
