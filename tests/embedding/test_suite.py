@@ -121,7 +121,12 @@ def test_the_control_is_the_backbone_masked_and_centred(cli, files, tmp_path):
         control = Control(Encoder(model, precision="fp32", mask_names=masked)).vectors(stories, False).joined()
         # The centre may have been found in bf16.
         np.testing.assert_allclose(control, unit(plain.encode(read, normalize_embeddings=True) - centre), atol=0.01)
-    assert json.loads(cli(*command).out)["against"]["model"] == f"{backbone}, untrained"
+    assert json.loads(cli(*command).out)["against"]["model"] == "backbone, untrained"
+    assert str(tmp_path) not in (model / "control_config.json").read_text()
+    backbone.rename(tmp_path / "moved")
+    assert "Write that folder's path" in cli(*command).err
+    (model / "training" / "backbone_folder.txt").write_text(f"{tmp_path / 'moved'}\n")
+    assert cli(*command).code == 0
     (model / "control_config.json").write_text("{")
     assert "is damaged" in cli(*command).err
     assert "storygen train" in cli("evaluate", files[0], "--model", backbone, "--against", "untrained").err

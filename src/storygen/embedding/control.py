@@ -4,6 +4,7 @@ Masking and centring alone move a model's scores by points, so only a gain over 
 """
 
 import json
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +25,8 @@ from storygen.errors import StorygenError
 from storygen.files import write_text
 
 CONTROL_FILE, CONTROL_FORMAT = "control_config.json", 1
+# The way from a model to a backbone that is a folder. It is kept apart, as `push` leaves this folder out.
+_WAY_FILE = "training/backbone_folder.txt"
 _REMEDY = "Give --against its backbone's name, or train it again."
 
 
@@ -32,17 +35,27 @@ class _Record(BaseModel):
     backbone: str
     revision: str | None
     centre: list[float] | None
+    # The backbone was a folder, and `backbone` is only its name.
+    local: bool = False
 
 
-def record_control(folder: Path, backbone: str, stories: Sequence[str], revision: str | None = None) -> None:
-    """Note in a saved model's folder how to make its control. `stories` are those it was centred on, if any."""
+def record_control(
+    folder: Path, backbone: str, stories: Sequence[str], revision: str | None = None, home: Path | None = None
+) -> None:
+    """Note in a saved model's folder how to make its control.
+
+    `stories` are those it was centred on, if any, and `home` is where the folder's files will be moved to.
+    """
     source = locate(backbone)
-    source = str(Path(source).resolve()) if Path(source).is_dir() else source
     record = _Record(format=CONTROL_FORMAT, backbone=source, revision=revision, centre=None)
+    if Path(source).is_dir():
+        place = Path(source).resolve()
+        record.backbone, record.local = place.name, True
+        write_text(folder / _WAY_FILE, os.path.relpath(place, (home or folder).resolve()) + "\n")
     if stories:
         device = str(default_device())
         dtype = torch.bfloat16 if uses_bf16("auto", device) else torch.float32
-        encoder = Encoder(_untrained(folder, record, device, dtype))
+        encoder = Encoder(_untrained(folder, source, revision, device, dtype))
         record.centre = KeptVectors(encoder, stories, True).vectors().heads[:, 0].mean(axis=0).tolist()
     write_text(folder / CONTROL_FILE, json.dumps(record.model_dump()) + "\n")
 
@@ -55,7 +68,8 @@ class Control:
             raise StorygenError(f"--against untrained: {trained.name} is not a model's folder from `storygen train`.")
         record = _read_record(trained.source)
         self.name, self._centre = f"{record.backbone}, untrained", record.centre
-        model = _untrained(trained.source, record, trained.device, trained.dtype or torch.float32)
+        backbone = _find_folder(trained.source, record.backbone) if record.local else record.backbone
+        model = _untrained(trained.source, backbone, record.revision, trained.device, trained.dtype or torch.float32)
         self.encoder = Encoder(model, **trained.reading)
         if self._centre is not None and len(self._centre) != model.get_embedding_dimension():
             raise StorygenError(f"{trained.name}: its {CONTROL_FILE} is another model's. {_REMEDY}")
@@ -65,14 +79,28 @@ class Control:
         return replace(vectors, heads=unit(vectors.heads - np.array(self._centre or 0, np.float32)))
 
 
-def _untrained(model: str | Path, record: _Record, device: str, dtype: torch.dtype) -> SentenceTransformer:
+def _untrained(
+    model: str | Path, backbone: str, revision: str | None, device: str, dtype: torch.dtype
+) -> SentenceTransformer:
     """The model's own tokenizer, masking and pooling, around the weights that it started from."""
     control = load_model(model, device, dtype)
     del control[-1]
     # Dropped first, so that a large backbone is not held twice.
     del control[0].model
-    control[0].model = load_model(record.backbone, device, dtype, record.revision)[0].model
+    control[0].model = load_model(backbone, device, dtype, revision)[0].model
     return control
+
+
+def _find_folder(model: str | Path, name: str) -> str:
+    home = Path(locate(model))
+    way = home / _WAY_FILE
+    place = home / way.read_text(encoding="utf-8", errors="replace").removesuffix("\n") if way.is_file() else None
+    if place is None or not place.is_dir():
+        raise StorygenError(
+            f"{model}: its backbone was a folder named '{name}', which is no longer to be found from it. "
+            f"Write that folder's path into {way}."
+        )
+    return str(place)
 
 
 def _read_record(model: str | Path) -> _Record:
