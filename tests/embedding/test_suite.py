@@ -129,4 +129,4 @@ def test_the_control_is_the_backbone_masked_and_centred(cli, files, tmp_path):
     assert cli(*command).code == 0
     (model / "control_config.json").write_text("{")
     assert "is damaged" in cli(*command).err
-    assert "storygen train" in cli("evaluate", files[0], "--model", backbone, "--against", "untrained").err
+    assert "storygen train" in cli("evaluate", files[0], "--model", tmp_path / "moved", "--against", "untrained").err
