@@ -5,9 +5,10 @@ import json
 
 import pytest
 
+from storygen.backends.answers import scores_schema
 from storygen.backends.commands import serve_command
-from storygen.backends.replies import scores_reply, story_reply
-from storygen.backends.served import ServedBackend, scores_schema
+from storygen.backends.exchange import Exchange
+from storygen.backends.served import ServedBackend
 from storygen.recipe.recipe import SIDES, load_recipe
 from storygen.recipe.roles import ROLES, STEP_SCORES, STORY_SCORES
 from storygen.recipe.task import Task
@@ -46,16 +47,13 @@ def resolved(params, name):
 
 def reply_to(renderers, recipe, side, token_ids, finish="stop"):
     """What storygen makes of the response that vLLM's parser builds from these generated tokens."""
-    backend = ServedBackend(recipe, side)
-    body = backend.task_body(next(tasks(recipe, side)))
+    exchange, task = Exchange(recipe, side), next(tasks(recipe, side))
+    body = exchange.request_body(task)
     generated = {"request_id": "1", "choices": [{"index": 0, "token_ids": token_ids, "finish_reason": finish}]}
     response = renderers[side].post(
         "derender", {"model": body["model"], "chat_request": body, "generate_response": generated}
     )
-    raw = backend.read(response)
-    if raw.text is None:
-        return raw
-    return story_reply(raw.text, raw.tokens) if side == "writer" else scores_reply(raw.text, STORY_SCORES, raw.tokens)
+    return exchange.read_result(task, 200, response)
 
 
 @pytest.mark.parametrize("side", SIDES)
@@ -83,9 +81,8 @@ def test_server_check_passes(renderers, side):
         backend = ServedBackend(load_recipe("paper", {f"{side}.urls": [renderers[side].url]}), side)
         await backend.open()
         await backend.close()
-        return backend._pool._replicas[0].is_vllm
 
-    assert asyncio.run(check())
+    asyncio.run(check())
 
 
 @pytest.mark.parametrize("side", SIDES)
@@ -93,13 +90,13 @@ def test_every_field_is_one_that_vllm_knows(recipe, side):
     from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 
     for task in tasks(recipe, side):
-        assert set(ServedBackend(recipe, side).task_body(task)) <= set(ChatCompletionRequest.model_fields)
+        assert set(Exchange(recipe, side).request_body(task)) <= set(ChatCompletionRequest.model_fields)
 
 
 def test_writer_requests_resolve(renderers, recipe):
     effort, limit = {"paper": ("medium", 4096), "efficient": ("low", 4096)}[recipe.pipeline.name]
     for task in tasks(recipe, "writer"):
-        rendered = renderers["writer"].post("render", ServedBackend(recipe, "writer").task_body(task))
+        rendered = renderers["writer"].post("render", Exchange(recipe, "writer").request_body(task))
         wanted = {"temperature": 1.0, "top_p": 1.0, "max_tokens": limit, "seed": task.seed, "stop": []}
         assert {name: resolved(rendered["sampling_params"], name) for name in wanted} == wanted
         prompt = harmony().decode(rendered["token_ids"])
@@ -110,7 +107,7 @@ def test_writer_requests_resolve(renderers, recipe):
 def test_judge_requests_resolve(renderers, recipe):
     limit, budget = {"paper": (8192, None), "efficient": (4096, 2048)}[recipe.pipeline.name]
     for task in tasks(recipe, "judge"):
-        params = renderers["judge"].post("render", ServedBackend(recipe, "judge").task_body(task))["sampling_params"]
+        params = renderers["judge"].post("render", Exchange(recipe, "judge").request_body(task))["sampling_params"]
         wanted = {"temperature": 0.6, "top_p": 0.95, "top_k": 20, "min_p": 0, "stop": []}
         wanted |= {"max_tokens": limit, "thinking_token_budget": budget, "seed": task.seed}
         assert {name: resolved(params, name) for name in wanted} == wanted

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from math import floor, log10
 from typing import TypeVar
 
 from rich.console import Console, Group
@@ -33,6 +34,14 @@ class Progress:
     unit: str = "tuples"
     # Anything else worth showing, such as a loss.
     note: str = ""
+    # The money of the whole run, where there are prices.
+    spent: float | None = None
+    cap: float | None = None
+
+
+def money(amount: float) -> str:
+    """Two decimals, and for a small amount as many more as give three digits."""
+    return f"{amount:,.{max(2, 2 - floor(log10(amount))) if 0 < amount < 1 else 2}f}"
 
 
 def tracked(items: Iterable[Item], label: str, total: int, unit: str = "batches") -> Iterator[Item]:
@@ -93,6 +102,8 @@ def describe(progress: Progress, seconds: float, done_before: int = 0) -> str:
     if progress.requests:
         parts.append(f"{progress.requests / seconds:.1f} requests/s")
         parts.append(f"{progress.tokens:,} tokens ({progress.tokens / seconds:,.0f}/s)")
+    if progress.spent is not None:
+        parts.append(f"{money(progress.spent)}{'' if progress.cap is None else f' of {money(progress.cap)}'} spent")
     parts += [f"{timedelta(seconds=round(seconds))} gone", f"{left} left"]
     if progress.accepted:
         parts.append(f"yield {progress.accepted / (progress.accepted + progress.rejected):.0%}")

@@ -7,11 +7,16 @@ import sys
 import time
 from pathlib import Path
 
-import storygen.backends.served
-import storygen.runs.execution
+import storygen
 
 directory, url, n = Path(sys.argv[1]), sys.argv[2], int(sys.argv[3])
 dice = random.Random(0)
+options = {"writer_url": url, "judge_url": url, "concurrency": 4, "progress": False}
+# This imports and compiles all that a job needs, and times how long the making of a run directory takes.
+for name in ("cold", "warm"):
+    began = time.monotonic()
+    storygen.Run(directory.with_name(name), **options).run(1)
+start_up = time.monotonic() - began
 
 
 def journal_size():
@@ -20,13 +25,13 @@ def journal_size():
 
 for kill in range(100):
     # The first kills fall anywhere in the making of the run directory.
-    wanted = journal_size() + (0 if kill < 15 else dice.randrange(1, 25_000))
+    wanted = journal_size() + (0 if kill < 15 else dice.randrange(1, 4_000))
     if (job := os.fork()) == 0:
-        storygen.Run(directory, writer_url=url, judge_url=url, concurrency=4, progress=False).run(n)
+        storygen.Run(directory, **options).run(n)
         os._exit(0)
     while journal_size() < wanted:
         assert os.waitpid(job, os.WNOHANG) == (0, 0), "the job ended by itself"
         time.sleep(0.002)
-    time.sleep(dice.uniform(0, 0.5 if kill < 15 else 0.005))
+    time.sleep(dice.uniform(0, start_up if kill < 15 else 0.005))
     os.kill(job, signal.SIGKILL)
     assert os.waitstatus_to_exitcode(os.waitpid(job, 0)[1]) == -signal.SIGKILL

@@ -1,7 +1,6 @@
 import json
 import shutil
 
-import pandas
 import pyarrow.parquet as pq
 import pytest
 from fake_server import JUDGE, WRITER, completion, failing_judge
@@ -19,6 +18,7 @@ ORDERS = {
 }
 
 
+@pytest.mark.slow
 def test_every_order_gives_the_same_dataset(cli, server, tmp_path):
     server.respond = failing_judge(0.083)
     datasets, costs = {}, {}
@@ -38,6 +38,7 @@ def test_every_order_gives_the_same_dataset(cli, server, tmp_path):
     assert costs["streaming"] == costs["the paper's"] == costs["topped up"] < costs["three swaps"] < costs["one swap"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pipeline", ["paper", "efficient"])
 def test_following_the_next_command_finishes_the_run(cli, server, directory, pipeline):
     server.respond = failing_judge(0.2)
@@ -67,8 +68,10 @@ def test_judging_stops_at_a_tuples_first_failure(server, directory):
     assert sum(call.judging for call in server.calls) == 3
 
 
+@pytest.mark.slow
 def test_pandas_and_datasets_open_the_shards(server, directory, tmp_path):
     import datasets
+    import pandas
 
     run_on(server, directory).run(130)
     frame = pandas.read_parquet(directory / "tuples")

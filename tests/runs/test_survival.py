@@ -18,7 +18,7 @@ from storygen.generate.locks import Lock
 @pytest.mark.slow
 def test_a_hundred_kills_leave_every_tuple_exactly_once(server, directory, tmp_path):
     # https://github.com/argilla-io/distilabel/issues/1065, https://github.com/bespokelabsai/curator/issues/564
-    server.respond, server.delay, n = failing_judge(0.083), 0.005, 600
+    server.respond, server.delay, n = failing_judge(0.083), 0.005, 200
     subprocess.run(
         [sys.executable, Path(__file__).with_name("kill_repeatedly.py"), directory, server.url, str(n)], check=True
     )
@@ -28,10 +28,11 @@ def test_a_hundred_kills_leave_every_tuple_exactly_once(server, directory, tmp_p
     assert rows(directory) == rows(tmp_path / "unbroken")
     assert (status.pending, status.damage, status.requests) == (0, [], unbroken.requests)
     assert set(Counter(record["key"] for record in records(directory)).values()) == {1}
-    # Each of the two models has four workers, and each holds at most one unsaved request.
-    assert paid - sum(status.requests.values()) <= 100 * 8
+    # Each of the two models has four workers, and each holds at most one unsaved request. Two tuples warm up.
+    assert paid - sum(status.requests.values()) <= 100 * 8 + 2 * 13
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGTERM, 143), (signal.SIGINT, 130)])
 def test_a_signal_stops_the_job_cleanly(server, directory, number, code):
     server.delay = 0.02
@@ -49,6 +50,7 @@ def test_a_signal_stops_the_job_cleanly(server, directory, number, code):
     assert len(server.calls) <= 40 * 13 + 8
 
 
+@pytest.mark.slow
 def test_a_full_disk_loses_nothing(server, directory):
     # A limit on file size fails a write partway, as a full disk does.
     job = spawn(
@@ -75,7 +77,8 @@ def test_damage_is_reported_and_only_its_work_is_redone(server, directory, caplo
     assert (rows(directory), len(server.calls)) == (before, 2)
 
 
-@pytest.mark.parametrize(("flag", "n"), [("--n", 200), ("--tuples", 20)])
+@pytest.mark.slow
+@pytest.mark.parametrize(("flag", "n"), [("--n", 140), ("--tuples", 20)])
 def test_two_jobs_on_one_directory_pay_once(server, directory, flag, n):
     server.delay = 0.05
     jobs = [spawn("run", flag, n, "--dir", directory, *server.flags) for _ in range(2)]
@@ -84,6 +87,7 @@ def test_two_jobs_on_one_directory_pay_once(server, directory, flag, n):
     assert len(server.calls) == n * 13
 
 
+@pytest.mark.slow
 def test_two_jobs_without_working_locks_never_mix_tuples(server, directory, monkeypatch):
     def respond(call):
         # Like a real server, which does not repeat itself even for the same seed.

@@ -1,13 +1,14 @@
-"""The one loop that asks models many things: it keeps their slots busy, and counts what they use."""
+"""The one loop that asks models many things: it keeps their slots busy, within the budget."""
 
 import asyncio
 from collections.abc import AsyncIterator, Coroutine, Iterable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from itertools import count
 from typing import Any, Protocol
 
 from storygen.backends.base import Backend, Question, Reply
 from storygen.backends.choose import make_backend
+from storygen.backends.spending import Budget
 from storygen.coroutines import until_first_ends
 from storygen.progress import Progress
 from storygen.recipe.recipe import Recipe
@@ -36,10 +37,12 @@ async def opened(recipe: Recipe, sides: Iterable[str]) -> AsyncIterator[dict[str
 
 
 class Asking:
-    def __init__(self, backends: Mapping[str, Backend], progress: Progress) -> None:
-        self.backends, self.progress = backends, progress
+    def __init__(self, backends: Mapping[str, Backend], progress: Progress, budget: Budget) -> None:
+        self.backends, self.progress, self._budget = backends, progress, budget
         self._queues = {side: asyncio.PriorityQueue[tuple[int, int, Errand]]() for side in backends}
         self._tickets = count()
+        # One errand of a side waits for money at a time, so that the last of it goes to those that come first.
+        self._turns = {side: asyncio.Lock() if budget.cap is not None else nullcontext() for side in backends}
 
     def put(self, side: str, place: int, errand: Errand) -> None:
         """The errand with the lowest `place` is asked first."""
@@ -54,12 +57,18 @@ class Asking:
         await self._queues[side].join()
 
     async def _serve(self, side: str) -> None:
-        backend, queue = self.backends[side], self._queues[side]
+        backend, queue, budget, progress = self.backends[side], self._queues[side], self._budget, self.progress
         while True:
-            _, _, errand = await queue.get()
-            if task := errand.task():
+            async with self._turns[side]:
+                _, _, errand = await queue.get()
+                task = errand.task()
+                held = await budget.admit(side, task) if task else 0
+            if task:
                 reply = await backend.answer(task)
-                self.progress.requests += 1
-                self.progress.tokens += sum(reply.tokens)
+                budget.settle(side, held, reply.tokens)
+                progress.requests += 1
+                progress.tokens += sum(reply.tokens)
+                if budget.spent:
+                    progress.spent, progress.cap = budget.spent, budget.cap
                 errand.take(reply)
             queue.task_done()

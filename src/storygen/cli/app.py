@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from storygen.cli import embedding, generating, inspecting, judging, previewing, publishing, training
+from storygen.cli import batching, embedding, generating, inspecting, judging, previewing, publishing, training
 from storygen.cli.output import plain
 from storygen.errors import StorygenError, explain
 
@@ -30,6 +30,7 @@ app = typer.Typer(
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
         app.command(rich_help_panel=_panel)(_command)
+app.add_typer(batching.app, rich_help_panel="Generate")
 
 
 class _StderrHandler(logging.Handler):

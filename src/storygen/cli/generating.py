@@ -1,6 +1,5 @@
 """anchors, expand, judge, run and estimate."""
 
-import shlex
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
@@ -55,11 +54,12 @@ def run(
     job: "Run",
     n: Annotated[int | None, Option("--n", help="How many anchors the run should have.")] = None,
     tuples: Annotated[int | None, Option(help="Go on until this many tuples are accepted.")] = None,
+    batch: Annotated[bool, Option("--batch", help="Work in rounds through the Batch API, at half price.")] = False,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over this Ray cluster.")] = None,
     ray_workers: Annotated[int | None, Option(help="Default: one for each GPU with --serve, else each node.")] = None,
 ) -> None:
     """Write and judge at once, paying for a story only when those before it have passed."""
-    _report(lambda: job.run(n, tuples=tuples, ray=ray, ray_workers=ray_workers))
+    _report(lambda: job.run(n, tuples=tuples, batch=batch, ray=ray, ray_workers=ray_workers))
 
 
 @with_run_options
@@ -74,6 +74,8 @@ def estimate(
     found = job.estimate(n, pilot=pilot, hourly_price=hourly_price)
     if as_json:
         return print_json(asdict(found))
+    from storygen.progress import money
+
     low, high = found.yield_interval
     print(f"Projected for {n:,} anchors, from a pilot of {found.pilot:,}:")
     print(f"  yield     {found.yield_rate:.0%} (95% interval {low:.0%} to {high:.0%}), about {found.tuples:,} tuples")
@@ -82,9 +84,9 @@ def estimate(
         prompt, completion = (found.tokens.get(f"{side}_{part}", 0) for part in ("prompt", "completion"))
         print(f"  {side:9} {prompt:,} prompt and {completion:,} completion tokens")
     print(f"  hours     {found.hours:,.2f} at the pilot's pace; fewer if the pilot did not fill the servers")
-    unpriced = "give --hourly-price, or --writer-prices and --judge-prices"
-    print(f"  cost      {unpriced if found.cost is None else f'{found.cost:,.2f}'}")
-    print(f"Next: storygen run --n {n} --dir {shlex.quote(str(job.directory))}")
+    unpriced = "unknown; it needs --hourly-price, or token prices and a server that reports usage"
+    print(f"  cost      {unpriced if found.cost is None else money(found.cost)}")
+    print(f"Next: {found.next_command}")
 
 
 COMMANDS = [anchors, expand, judge, run, estimate]

@@ -21,6 +21,14 @@ def print_status(found: "Status") -> None:
     for side, requests in found.requests.items():
         prompt, completion = found.tokens[f"{side}_prompt"], found.tokens[f"{side}_completion"]
         print(f"  {side}: {requests:,} requests, {prompt:,} prompt and {completion:,} completion tokens")
+    if found.cost is not None:
+        from storygen.progress import money
+
+        print(f"  spent: {money(found.cost)}" + ("" if found.max_cost is None else f" of {money(found.max_cost)}"))
+    if found.estimated_requests:
+        print(f"  The tokens of {found.estimated_requests:,} requests are guessed, as the server reported none.")
+    for side, names in found.dropped_fields.items():
+        print(plain(f"  The {side}'s server refused these fields, so requests went without: {', '.join(names)}"))
     rewritten = {reason: count - found.rejections.get(reason, 0) for reason, count in found.failed_drafts.items()}
     _print_counts("Rejected for", found.rejections)
     _print_counts("Other failed drafts", {reason: count for reason, count in rewritten.items() if count > 0})
@@ -40,7 +48,7 @@ def _print_counts(title: str, counts: dict[str, int], most: int = 8) -> None:
 
 @with_run_options
 def status(job: "Run", as_json: AsJson = False) -> None:
-    """Show the funnel, the tokens and the next command."""
+    """Show the funnel, the tokens, the money and the next command."""
     if as_json:
         print_json(asdict(job.status()))
     else:

@@ -1,7 +1,6 @@
 """calibrate and annotate, and the options of every command that asks a judge."""
 
 import functools
-import inspect
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -9,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from storygen.cli.batching import print_files
 from storygen.cli.model_options import Column
-from storygen.cli.options import AsJson, Assignments
+from storygen.cli.options import AsJson, Assignments, sharing
 from storygen.cli.output import plain, print_json
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # The arguments `pipeline`, `settings` and `batch`.
 JudgeOptions = dict[str, Any]
+Prices = tuple[float, float] | None
 
 
 def _llm(text: str, *names: str, metavar: str | None = None) -> Any:
@@ -29,32 +30,42 @@ def _judge_options(
     judge_url: Annotated[list[str] | None, _llm("The API's base address. Repeat for replicas.", metavar="URL")] = None,
     judge_model: Annotated[str | None, _llm("The model that judges.")] = None,
     concurrency: Annotated[int | None, _llm("The most requests in flight at each server.")] = None,
+    judge_prices: Annotated[Prices, _llm("Prices for a million tokens.", metavar="IN OUT")] = None,
+    max_cost: Annotated[float | None, _llm("Stop at this much money, earlier tries included.")] = None,
+    batch: Annotated[bool, _llm("Ask through the Batch API, at half price.", "--batch")] = False,
+    batch_export: Annotated[Path | None, _llm("Write the open questions as batch files.", metavar="FOLDER")] = None,
+    batch_import: Annotated[list[Path] | None, _llm("Take batch results. Repeatable.", metavar="FILE|FOLDER")] = None,
     assignments: Assignments = None,
 ) -> JudgeOptions:
+    from storygen.judging.inquiry import Batch
     from storygen.recipe.overrides import overrides_from
     from storygen.recipe.pipeline_files import parse_overrides
 
-    flags: dict[str, Any] = {"judge_url": judge_url, "judge_model": judge_model, "concurrency": concurrency}
-    return {
-        "pipeline": pipeline,
-        "settings": overrides_from(parse_overrides(assignments or []), **flags),
-        "batch": None,
-    }
+    settings = overrides_from(
+        parse_overrides(assignments or []),
+        judge_url=judge_url,
+        judge_model=judge_model,
+        concurrency=concurrency,
+        judge_prices=judge_prices,
+        max_cost=max_cost,
+    )
+    batches = Batch(batch_export, batch_import or (), batch)
+    return {"pipeline": pipeline, "settings": settings, "batch": batches if any(batches) else None}
 
 
 def with_judge_options(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the options of `_judge_options`, in place of its first argument."""
-    own = list(inspect.signature(command).parameters.values())[1:]
-    shared = inspect.signature(_judge_options).parameters
 
     @functools.wraps(command)
-    def wrapper(**given: Any) -> None:
-        command(_judge_options(**{name: given.pop(name) for name in shared}), **given)
+    def reporting_exports(judge: JudgeOptions, **given: Any) -> None:
+        from storygen.judging.inquiry import Exported
 
-    parameters = [*own, *shared.values()]
-    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return wrapper
+        try:
+            command(judge, **given)
+        except Exported as waiting:
+            print_files(waiting.files, str(waiting))
+
+    return sharing(_judge_options)(reporting_exports)
 
 
 @with_judge_options

@@ -2,10 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from storygen.backends.spending import BATCH_PRICE, cost_of
 from storygen.generate.store import RunStore
 from storygen.generate.summaries import Summary, summary_of
+from storygen.recipe.recipe import SIDES, Recipe
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,17 @@ class Funnel:
     tokens: dict[str, int]
     # `file, line N` for each damaged line of the journal.
     damage: list[str]
+    # The part of `tokens` that was bought in batches.
+    batch_tokens: dict[str, int] = field(default_factory=dict)
+    # Requests whose tokens are guessed, as the server reported none.
+    estimated_requests: int = 0
+    # By side, the fields that a server refused, and that requests went without.
+    dropped_fields: dict[str, list[str]] = field(default_factory=dict)
+
+    def cost(self, recipe: Recipe) -> float:
+        """At the recipe's present prices."""
+        paid = {name: count - (1 - BATCH_PRICE) * self.batch_tokens.get(name, 0) for name, count in self.tokens.items()}
+        return sum(cost_of(recipe, side, paid[f"{side}_prompt"], paid[f"{side}_completion"]) for side in SIDES)
 
 
 def funnel_of(store: RunStore) -> Funnel:
@@ -46,7 +59,10 @@ def add_up(summaries: Iterable[Summary], n: int) -> Funnel:
             totals[group].update(counts)
         damage += summary.damage
         not_begun -= Summary(summary.block).not_begun(n) - summary.not_begun(n)
-    tuples, sides = totals["tuples"], ("writer", "judge")
+    tuples = totals["tuples"]
+    dropped: dict[str, list[str]] = {}
+    for side, _, name in (entry.partition(": ") for entry in sorted(totals["dropped"])):
+        dropped.setdefault(side, []).append(name)
     return Funnel(
         anchors=tuples["anchors"],
         accepted=tuples["accepted"],
@@ -57,9 +73,12 @@ def add_up(summaries: Iterable[Summary], n: int) -> Funnel:
         rejections=dict(totals["rejections"].most_common()),
         failed_drafts=dict(totals["failed_drafts"].most_common()),
         unusable_replies=dict(totals["unusable_replies"].most_common()),
-        requests={side: totals["requests"][side] for side in sides},
+        requests={side: totals["requests"][side] for side in SIDES},
         tokens={
-            f"{side}_{part}": totals["tokens"][f"{side}_{part}"] for side in sides for part in ("prompt", "completion")
+            f"{side}_{part}": totals["tokens"][f"{side}_{part}"] for side in SIDES for part in ("prompt", "completion")
         },
         damage=damage,
+        batch_tokens=dict(totals["batch_tokens"]),
+        estimated_requests=totals["estimated"].total(),
+        dropped_fields=dropped,
     )

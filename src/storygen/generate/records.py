@@ -3,6 +3,7 @@
 import json
 import zlib
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 # Not a request: it strikes a step's earlier failures off, when they turn out not to be the story's fault.
@@ -30,6 +31,12 @@ class Record(NamedTuple):
     limit: int | None = None
     # The reply as it came, where cleaning changed it.
     raw: str | None = None
+    # The fields that the request went without, because the server refuses them.
+    dropped: Sequence[str] | None = None
+    # Whether the server reported no usage, so that the tokens are a guess.
+    estimated: bool | None = None
+    # Whether it was answered in a batch, at half price.
+    batch: bool | None = None
 
     @property
     def side(self) -> str:

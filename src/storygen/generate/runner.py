@@ -96,7 +96,7 @@ class Runner:
         return self._job.tuples is not None and self._accepted >= self._job.tuples
 
     def _begin(self, block: Block, tuple_id: int) -> None:
-        active = _Active(block, self._store.planner.plan(block.history(tuple_id)))
+        active = _Active(block, self._job.plan(self._store.planner, block.history(tuple_id)))
         self._enqueue(active)
         if active.sent:
             self._active += 1
@@ -105,7 +105,7 @@ class Runner:
 
     def _enqueue(self, active: _Active) -> None:
         for request in active.plan.requests:
-            if request.work in self._job.scope and request.step.key not in active.sent:
+            if request.step.key not in active.sent:
                 active.sent.add(request.step.key)
                 # Oldest tuple first, so that blocks finish in order.
                 self._asking.put(request.work.side, active.plan.id, _Errand(self, active, request))
@@ -124,7 +124,7 @@ class Runner:
         record = record_of(self._store, active.plan.id, request, reply)
         active.block.append(record)
         self._watchdog.step_answered(request, record)
-        active.plan = self._store.planner.plan(active.block.history(active.plan.id))
+        active.plan = self._job.plan(self._store.planner, active.block.history(active.plan.id))
         self._settle(active, request)
 
     def _settle(self, active: _Active, request: Request) -> None:
@@ -148,5 +148,15 @@ class Runner:
 def record_of(store: RunStore, tuple_id: int, request: Request, reply: Reply) -> Record:
     draft, step = request.draft, request.step
     limit = store.recipe.model(request.work.side).max_tokens if reply.error else None
-    where = (tuple_id, draft.role, step.name, draft.number, step.attempt, step.key, time.time())
-    return Record(*where, *reply.tokens, reply.text, reply.scores, reply.error, reply.detail, limit, reply.raw)
+    return Record(
+        *(tuple_id, draft.role, step.name, draft.number, step.attempt, step.key, time.time()),
+        *reply.tokens,
+        text=reply.text,
+        scores=reply.scores,
+        error=reply.error,
+        detail=reply.detail,
+        limit=limit,
+        raw=reply.raw,
+        dropped=reply.dropped or None,
+        estimated=reply.estimated or None,
+    )

@@ -1,7 +1,7 @@
 """Each block's counts, cached so that `status` and a resume need not read the journal."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,7 +22,8 @@ class Summary:
     begun: int = 0
     # Stands for the accepted rows, and so for the block's shard.
     content: str = ""
-    # Counts by group: tuples, work, rejections, failed_drafts, unusable_replies, requests, answers, tokens.
+    # Counts by group: tuples, work, rejections, failed_drafts, unusable_replies, requests, answers, tokens,
+    # batch_tokens (a part of tokens), estimated (requests with no reported usage) and dropped (by `side: field`).
     counts: dict[str, dict[str, int]] = field(default_factory=dict)
     damage: list[str] = field(default_factory=list)
 
@@ -56,8 +57,7 @@ def summary_of(store: RunStore, number: int) -> Summary:
 
 
 def summarise(store: RunStore, block: Block, plans: list[Plan]) -> Summary:
-    groups = ("tuples", "work", "rejections", "failed_drafts", "unusable_replies", "requests", "answers", "tokens")
-    counts: dict[str, Counter[str]] = {group: Counter() for group in groups}
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter, tuples=Counter())
     summary = Summary(block.number, damage=block.damage)
     accepted: list[object] = []
     for plan in plans:
@@ -72,8 +72,13 @@ def summarise(store: RunStore, block: Block, plans: list[Plan]) -> Summary:
         for record in block.histories[plan.id].records:
             side = record.side
             counts["requests"][side] += 1
-            counts["tokens"][f"{side}_prompt"] += record.prompt_tokens
-            counts["tokens"][f"{side}_completion"] += record.completion_tokens
+            for group in ("tokens", "batch_tokens") if record.batch else ("tokens",):
+                counts[group][f"{side}_prompt"] += record.prompt_tokens
+                counts[group][f"{side}_completion"] += record.completion_tokens
+            if record.estimated:
+                counts["estimated"][side] += 1
+            for name in record.dropped or ():
+                counts["dropped"][f"{side}: {name}"] += 1
             if record.error:
                 counts["unusable_replies"][f"{side}: {record.error}"] += 1
             else:

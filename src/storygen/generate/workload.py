@@ -1,15 +1,47 @@
 """What one command takes on, and how far it has come."""
 
+from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, takewhile
 from math import ceil
 
 from storygen.generate.journal import BLOCK_SIZE, block_ids, blocks_for
-from storygen.generate.summaries import Summary
-from storygen.generate.tuple_state import Scope, Work
+from storygen.generate.planner import Planner
+from storygen.generate.records import History
+from storygen.generate.store import RunStore
+from storygen.generate.summaries import Summary, summary_of
+from storygen.generate.tuple_state import Plan, Scope, Work
 
 _NO_END = 2**62
+
+
+def share_of(store: RunStore, tuples: int, shard: tuple[int, int]) -> int:
+    """How many accepted tuples a shard's blocks must hold, for the whole run to have `tuples`.
+
+    What is missing goes to the shards that hold the fewest. Their progress then leaves every share as it was, so
+    shards agree whenever they start, and however the work was shared out before.
+    """
+    number, shards = shard
+    if shards == 1:
+        return tuples
+    held: Counter[int] = Counter()
+    for block in store.blocks():
+        held[block % shards] += summary_of(store, block).count("tuples", "accepted")
+
+    def total(level: int) -> int:
+        return shards * level + sum(max(0, count - level) for count in held.values())
+
+    level = bisect_right(range(tuples + 1), tuples, key=total) - 1
+    if held[number] > level:
+        return held[number]
+    rank = number - sum(other < number and count > level for other, count in held.items())
+    return level + (rank < tuples - total(level))
+
+
+def survey(store: RunStore, job: "Job") -> dict[int, Summary]:
+    return {block: summary_of(store, block) for block in store.blocks() if job.owns(block)}
 
 
 @dataclass(frozen=True)
@@ -23,6 +55,15 @@ class Job:
     shard: tuple[int, int] = (0, 1)
     # No tuple with this id or a higher one is begun.
     new_below: int = _NO_END
+    # Whether to write drafts that may prove needless, as the writer is about to be swapped out.
+    ahead: bool = False
+
+    def plan(self, planner: Planner, history: History) -> Plan:
+        """The tuple's plan, with only the requests that this job takes on."""
+        plan = planner.plan(history)
+        requests = planner.ahead(history, plan) if self.ahead else plan.requests  # type: ignore[attr-defined]
+        plan.requests = [request for request in requests if request.work in self.scope]
+        return plan
 
     @property
     def end(self) -> int:
@@ -41,7 +82,7 @@ class Job:
     def blocks(self, survey: dict[int, Summary]) -> Iterator[int]:
         """The blocks that may have work, in order. `survey` holds the job's blocks that have records."""
         if self.tuples is not None:
-            candidates: Iterator[int] = count(*self.shard)
+            candidates: Iterator[int] = takewhile(self.owns, count(*self.shard))
         else:
             candidates = filter(self.owns, survey if self.n is None else blocks_for(self.n))
         return (

@@ -17,6 +17,7 @@ class Note(NamedTuple):
     completion_tokens: int = 0
     error: str | None = None
     detail: str | None = None
+    batch: bool = False
 
 
 def append_note(path: Path, note: Note) -> None:

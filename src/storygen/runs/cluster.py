@@ -13,10 +13,10 @@ from typing import Any
 from storygen.errors import StorygenError
 from storygen.generate.journal import blocks_for
 from storygen.generate.store import RunStore
-from storygen.generate.workload import Job
+from storygen.generate.workload import Job, survey
 from storygen.progress import Progress, repeating
 from storygen.recipe.recipe import SIDES
-from storygen.runs.execution import Execution, rounds, survey
+from storygen.runs.execution import Execution, rounds
 
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 

@@ -7,24 +7,28 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from storygen.backends.asking import Asking, opened
+from storygen.backends.batch_files import Paths, result_files
 from storygen.backends.gpus import must_swap, share_gpus
 from storygen.backends.launcher import Server
+from storygen.backends.spending import Budget, require_prices
 from storygen.coroutines import run_to_end, until_first_ends
 from storygen.dataset.shards import drop_shards_of_other_recipes, write_shard
+from storygen.errors import StorygenError
 from storygen.generate import tuple_state
+from storygen.generate.batch_orders import order_until_done
+from storygen.generate.batch_rounds import Rounds, refuse_open_batches
+from storygen.generate.funnel import funnel_of
+from storygen.generate.ledger import budget_for
 from storygen.generate.runner import Runner
 from storygen.generate.store import RunStore, Target
-from storygen.generate.summaries import Summary, summary_of
-from storygen.generate.workload import Job
+from storygen.generate.summaries import Summary
+from storygen.generate.workload import Job, survey
 from storygen.progress import Progress
 from storygen.recipe.recipe import SIDES, Recipe
+from storygen.runs import batches
 
 # Shows a job's progress for as long as its block lasts.
 Display = Callable[[Progress], AbstractContextManager[object]]
-
-
-def survey(store: RunStore, job: Job) -> dict[int, Summary]:
-    return {block: summary_of(store, block) for block in store.blocks() if job.owns(block)}
 
 
 def rounds(store: RunStore, job: Job) -> Iterator[Job]:
@@ -49,12 +53,30 @@ class Execution:
     committed: bool = False
 
     def perform(self, job: Job) -> None:
+        refuse_open_batches(self.store.directory / batches.FOLDER)
+        require_prices(self.store.recipe, _sides(job))
         if job.scope == tuple_state.RUN and len(self.serve) == 2 and must_swap(self.store.recipe.pipeline.serving):
             for part in rounds(self.store, job):
-                self._take_turns(part)
+                self.take_turns(part)
         else:
             self._phase(job, self.label)
         self.commit()
+
+    def in_batches(self, job: Job) -> Rounds:
+        rounds = batches.rounds_of(self.store, job)
+        require_prices(self.store.recipe, SIDES)
+        self.commit()
+        return rounds
+
+    def import_batches(self, paths: Paths) -> None:
+        files, rounds = result_files(paths), batches.rounds_of(self.store)
+        self.commit()
+        rounds.take(files)
+
+    def order_batches(self, job: Job) -> None:
+        if self.serve:
+            raise StorygenError("--batch needs a provider's Batch API, which vLLM lacks. Leave out --serve or --batch.")
+        order_until_done(self.in_batches(job), self.display)
 
     def commit(self) -> None:
         """Make the recipe and target the run's own. This waits for the checks, so a failed start changes nothing."""
@@ -66,10 +88,13 @@ class Execution:
                 self.store.set_target(self.target)
             self.committed = True
 
-    def _take_turns(self, job: Job) -> None:
+    def take_turns(self, job: Job) -> None:
         """One model at a time, each doing all that it can before the other is loaded."""
+        # Each rewrite would cost two swaps, so they are written ahead.
+        ahead = self.store.recipe.pipeline.retries.drafts > 1 and hasattr(self.store.planner, "ahead")
+        writing = tuple_state.WRITE_GATED | tuple_state.EXPAND if ahead else tuple_state.WRITE_GATED
         turns = {
-            "writing": replace(job, scope=tuple_state.WRITE_GATED),
+            "writing": replace(job, scope=writing, ahead=ahead),
             "judging": replace(job, scope=tuple_state.JUDGE),
         }
         while sum(self._phase(turn, label) for label, turn in turns.items()):
@@ -80,16 +105,25 @@ class Execution:
         summaries = survey(self.store, job)
         progress = Progress(label, total=job.size(summaries))
         if progress.total and _has_requests(self.store, job, summaries):
-            run_to_end(self._run(job, summaries, progress))
+            with budget_for(
+                self.store.recipe, _sides(job), self.store.directory / "locks/spending", self._spent
+            ) as budget:
+                run_to_end(self._run(job, summaries, progress, budget))
         return progress.done > 0
 
-    async def _run(self, job: Job, summaries: dict[int, Summary], progress: Progress) -> None:
-        sides = [side for side in SIDES if any(work.side == side for work in job.scope)]
+    def _spent(self) -> float:
+        recipe = self.store.recipe
+        return funnel_of(self.store).cost(recipe) if any(recipe.model(side).prices for side in SIDES) else 0
+
+    async def _run(self, job: Job, summaries: dict[int, Summary], progress: Progress, budget: Budget) -> None:
+        sides = _sides(job)
         async with AsyncExitStack() as stack:
             servers = await self._start_servers([side for side in sides if side in self.serve], stack)
             backends = await stack.enter_async_context(opened(_served_at(self.store.recipe, servers), sides))
             self.commit()
-            runner = Runner(self.store, job, summaries, Asking(backends, progress), partial(write_shard, self.store))
+            runner = Runner(
+                self.store, job, summaries, Asking(backends, progress, budget), partial(write_shard, self.store)
+            )
             with self.display(progress):
                 await until_first_ends(runner.run(), *(one.supervise() for own in servers.values() for one in own))
 
@@ -111,6 +145,10 @@ class Execution:
         return servers
 
 
+def _sides(job: Job) -> list[str]:
+    return [side for side in SIDES if any(work.side == side for work in job.scope)]
+
+
 def _has_requests(store: RunStore, job: Job, summaries: dict[int, Summary]) -> bool:
     """Summaries speak for whole blocks, and the work in a job's last block may all lie beyond its end."""
     for number in job.blocks(summaries):
@@ -119,7 +157,7 @@ def _has_requests(store: RunStore, job: Job, summaries: dict[int, Summary]) -> b
             if tuple_id not in block.histories:
                 if tuple_id < job.begins_below:
                     return True
-            elif any(request.work in job.scope for request in store.planner.plan(block.history(tuple_id)).requests):
+            elif job.plan(store.planner, block.history(tuple_id)).requests:
                 return True
     return False
 

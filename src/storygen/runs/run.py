@@ -1,22 +1,26 @@
 """The main job: from a pipeline to judged five-tuples in Parquet."""
 
 import logging
+import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from storygen.errors import StorygenError, require_extra
 from storygen.generate import tuple_state
 from storygen.generate.funnel import funnel_of
 from storygen.generate.journal import BLOCK_SIZE
 from storygen.generate.store import RunStore, Target
-from storygen.generate.workload import Job
+from storygen.generate.workload import Job, share_of
 from storygen.recipe.overrides import overrides_from
 from storygen.recipe.recipe import SIDES
 from storygen.runs.estimate import Estimate, project
 from storygen.runs.preview import Preview, preview_tuple
 from storygen.runs.status import Status, status_of
+
+if TYPE_CHECKING:
+    from storygen.runs.execution import Execution
 
 log = logging.getLogger("storygen")
 
@@ -88,33 +92,54 @@ class Run:
         )
 
     def run(
-        self, n: int | None = None, *, tuples: int | None = None, ray: str | None = None, ray_workers: int | None = None
+        self,
+        n: int | None = None,
+        *,
+        tuples: int | None = None,
+        batch: bool = False,
+        ray: str | None = None,
+        ray_workers: int | None = None,
     ) -> Status:
         """Write and judge `n` anchors' tuples, or go on until `tuples` are accepted; with neither, finish the run.
 
-        `ray` is the address of a Ray cluster to spread the work over.
+        `batch` works in rounds through the Batch API. `ray` is the address of a Ray cluster to spread the work over.
         """
-        if n is not None and tuples is not None:
-            raise StorygenError("--n counts anchors and --tuples counts accepted tuples. Give only one of them.")
         if ray is not None and self._shard != (0, 1):
             raise StorygenError("--ray shares out the work itself. Leave --shard out.")
         if ray_workers is not None and (ray is None or ray_workers < 1):
             raise StorygenError("--ray-workers needs a number of 1 or more, and --ray ADDRESS.")
+        if batch and ray is not None:
+            raise StorygenError("--batch leaves the work to the provider, so it needs no cluster. Leave --ray out.")
         store = self._store()
-        target = store.target._replace(command="run")
-        if n is not None:
-            target = Target(_count("--n", n), command="run")
-            job = Job(tuple_state.RUN, n=n, shard=self._shard)
-        elif tuples is not None or funnel_of(store).accepted < target.tuples:
-            target = target._replace(tuples=_count("--tuples", target.tuples if tuples is None else tuples))
-            number, shards = self._shard
-            share = target.tuples // shards + (number < target.tuples % shards)
-            job = Job(tuple_state.RUN, tuples=share, shard=self._shard)
-        elif end := max(target.n, BLOCK_SIZE * (max(store.blocks(), default=-1) + 1)):
-            job = Job(tuple_state.RUN, n=end, shard=self._shard, new_below=target.n)
+        job, target = self._whole_job(store, n, tuples, "run --batch" if batch else "run")
+        execution = self._execution(store, target)
+        if batch:
+            execution.order_batches(job)
+        elif ray is None:
+            execution.perform(job)
         else:
-            raise StorygenError("Say how much to make: --n N for N anchors, or --tuples N for N accepted tuples.")
-        return self._perform(store, job, target, ray=ray, ray_workers=ray_workers)
+            require_extra("ray")
+            from storygen.runs.cluster import perform_on_ray
+
+            perform_on_ray(execution, job, ray, ray_workers)
+        return self._completed(store)
+
+    def batch_export(
+        self, out: str | Path, n: int | None = None, *, tuples: int | None = None, max_requests: int = 50_000
+    ) -> dict[Path, int]:
+        """Write what `run` would ask next as batch files in the folder `out`. Gives each file's number of requests."""
+        store, folder = self._store(), Path(out).expanduser()
+        job, target = self._whole_job(store, n, tuples, f"batch export --out {shlex.quote(str(folder))}")
+        label = "" if self._shard == (0, 1) else "-{}of{}".format(*self._shard)
+        files = self._execution(store, target).in_batches(job).export(folder, label, max_requests)
+        self._completed(store)
+        return files
+
+    def batch_import(self, files: str | Path | Sequence[str | Path]) -> Status:
+        """Take the results in files or folders into the run, in any order and any number of times."""
+        store = self._existing()
+        self._execution(store, store.target).import_batches(files)
+        return self._completed(store)
 
     def estimate(
         self,
@@ -129,19 +154,20 @@ class Run:
 
         `hourly_price` is for all the hardware in use. The others are per million prompt and completion tokens.
         """
-        store = self._store()
-        given = zip(SIDES, (writer_prices, judge_prices), strict=True)
-        known = {side: pair or store.recipe.model(side).prices for side, pair in given}
-        prices = {side: (pair[0], pair[1]) for side, pair in known.items() if pair}
-        if not all(price >= 0 for price in (hourly_price or 0, *(price for pair in prices.values() for price in pair))):
-            raise StorygenError("A price is not a number of 0 or more. Check the prices.")
+        if not (hourly_price or 0) >= 0:
+            raise StorygenError("--hourly-price: is not a number of 0 or more. Check the price.")
+        overrides = overrides_from(self._overrides, writer_prices=writer_prices, judge_prices=judge_prices)
+        store = RunStore.prepare(self.directory, self._pipeline, overrides)
         writer = store.recipe.pipeline.writer
         # Enough tuples to fill the writer's slots.
         usual = writer.concurrency * len(writer.urls or [""]) if writer.backend == "served" else 4
         size = min(_count("--n", n), _count("--pilot", usual if pilot is None else pilot))
         target = store.target._replace(n=max(size, store.target.n), command="run")
         self._perform(store, Job(tuple_state.RUN, n=size), target)
-        return project(store, n, size, hourly_price, prices)
+        # Beside an hourly price, only the token prices that are given now count.
+        paid = [side for side in SIDES if hourly_price is None or f"{side}.prices" in overrides]
+        priced = [side for side in paid if store.recipe.model(side).prices]
+        return project(store, n, size, hourly_price, priced, self._serve)
 
     def status(self) -> Status:
         store = self._existing()
@@ -149,13 +175,30 @@ class Run:
 
         if loss := missing_journal(store) or missing_anchors(store):
             log.warning(loss)
-        return status_of(store, funnel_of(store))
+        return status_of(store, funnel_of(store), self._serve)
 
     def preview(self, tuple_id: int | None = None) -> Preview:
         """One tuple, by default the first accepted. Given a `pipeline`, this shows prompts before any run exists."""
         if tuple_id is not None and not 0 <= tuple_id < MAX_TUPLES:
             raise StorygenError(f"--id {tuple_id}: tuples count from 0. Give the id of one.")
         return preview_tuple(self._store() if self._pipeline else self._existing(), tuple_id)
+
+    def _whole_job(self, store: RunStore, n: int | None, tuples: int | None, command: str) -> tuple[Job, Target]:
+        if n is not None and tuples is not None:
+            raise StorygenError("--n counts anchors and --tuples counts accepted tuples. Give only one of them.")
+        target = store.target._replace(command=command)
+        if n is not None:
+            target = Target(_count("--n", n), command=command)
+            job = Job(tuple_state.RUN, n=n, shard=self._shard)
+        elif tuples is not None or funnel_of(store).accepted < target.tuples:
+            target = target._replace(tuples=_count("--tuples", target.tuples if tuples is None else tuples))
+            share = share_of(store, target.tuples, self._shard)
+            job = Job(tuple_state.RUN, tuples=share, shard=self._shard)
+        elif end := max(target.n, BLOCK_SIZE * (max(store.blocks(), default=-1) + 1)):
+            job = Job(tuple_state.RUN, n=end, shard=self._shard, new_below=target.n)
+        else:
+            raise StorygenError("Say how much to make: --n N for N anchors, or --tuples N for N accepted tuples.")
+        return job, target
 
     def _store(self, redo: bool = False) -> RunStore:
         return RunStore.prepare(self.directory, self._pipeline, self._overrides, redo)
@@ -164,18 +207,18 @@ class Run:
         RunStore.require(self.directory)
         return self._store(redo)
 
-    def _perform(
-        self,
-        store: RunStore,
-        job: Job,
-        target: Target,
-        redo: bool = False,
-        ray: str | None = None,
-        ray_workers: int | None = None,
-    ) -> Status:
+    def _perform(self, store: RunStore, job: Job, target: Target, redo: bool = False) -> Status:
+        self._execution(store, target, redo).perform(job)
+        return self._completed(store)
+
+    def _completed(self, store: RunStore) -> Status:
+        from storygen.dataset.shards import complete_shards
+
+        return status_of(store, complete_shards(store), self._serve)
+
+    def _execution(self, store: RunStore, target: Target, redo: bool = False) -> "Execution":
         # `status` and `preview` do without the HTTP client.
         from storygen.dataset.lost_work import refuse_after_losses
-        from storygen.dataset.shards import complete_shards
         from storygen.progress import show_progress
         from storygen.runs.execution import Execution
 
@@ -184,17 +227,7 @@ class Run:
             log.info(f"Pipeline: {store.recipe.path}")
         served = [side for side in SIDES if self._serve and store.recipe.model(side).backend == "served"]
         ours = tuple(side for side in served if f"{side}.urls" not in self._overrides)
-        execution = Execution(
-            store, target.command, show_progress if self._progress else nullcontext, ours, target, redo
-        )
-        if ray is None:
-            execution.perform(job)
-        else:
-            require_extra("ray")
-            from storygen.runs.cluster import perform_on_ray
-
-            perform_on_ray(execution, job, ray, ray_workers)
-        return status_of(store, complete_shards(store))
+        return Execution(store, target.command, show_progress if self._progress else nullcontext, ours, target, redo)
 
 
 def _count(flag: str, value: int) -> int:
