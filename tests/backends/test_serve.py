@@ -6,6 +6,8 @@ from helpers import rows, serve_flags, server_events, spawn, survivors, wait_unt
 
 from storygen import Run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def events(tmp_path, monkeypatch):
@@ -74,3 +76,9 @@ def test_no_process_outlives_a_killed_job(directory, events, number):
     job.send_signal(number)
     job.communicate()
     wait_until(lambda: not survivors(events), 30)
+
+
+def test_a_bad_judge_is_found_before_the_writer_starts(cli, directory, events, dead_url):
+    for flags in (["--set", "judge.serve=no-such-server {port}"], ["--judge-url", dead_url]):
+        result = cli("run", "--serve", "--n", 1, "--dir", directory, *serve_flags(events), *flags)
+        assert (result.code, "judge." in result.err, server_events(events)) == (1, True, [])

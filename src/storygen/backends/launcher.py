@@ -2,8 +2,7 @@
 
 import asyncio
 import logging
-import os
-import shutil
+import re
 import socket
 import sys
 import time
@@ -12,7 +11,7 @@ from pathlib import Path
 import aiohttp
 
 from storygen.backends import tied_process
-from storygen.backends.commands import serve_command
+from storygen.backends.commands import runnable_command, server_environment
 from storygen.errors import StorygenError
 from storygen.recipe.server_settings import ModelSettings, Serving
 
@@ -30,8 +29,10 @@ class Server:
         self.url = f"http://127.0.0.1:{port}/v1"
         self._side = side
         self._serving = serving
-        self._command = _runnable(side, serve_command(side, settings, self.url))
-        self._environment = os.environ | ({} if gpus is None else {"CUDA_VISIBLE_DEVICES": gpus})
+        self._command = runnable_command(side, settings, self.url)
+        self._environment = server_environment(self._command[0]) | (
+            {} if gpus is None else {"CUDA_VISIBLE_DEVICES": gpus}
+        )
         self._log = logs / f"{side}-{time.strftime('%Y%m%dT%H%M%S')}-{port}.log"
         self._process: asyncio.subprocess.Process | None = None
 
@@ -100,25 +101,12 @@ class Server:
         with self._log.open("rb") as file:
             file.seek(max(0, self._log.stat().st_size - 4000))
             ending = "\n".join(f"  | {line}" for line in file.read().decode(errors="replace").splitlines()[-12:])
+        offline = "vllm" in self._command[0] and re.search(r"(?i)kernel|cubin", ending) and "download" in ending.lower()
+        hint = "On a node without a network, run `vllm download-kernels` beforehand.\n" if offline else ""
         return StorygenError(
-            f"The {self._side}'s server {what}. The end of {self._log}:\n{ending}\n"
+            f"The {self._side}'s server {what}. The end of {self._log}:\n{ending}\n{hint}"
             f"Mend the {self._side}.serve setting, then run the same command again. Finished work is saved."
         )
-
-
-def _runnable(side: str, command: list[str]) -> list[str]:
-    if not command:
-        raise StorygenError(f"{side}.serve: is empty. Set it to the server's command, or give --{side}-url.")
-    # storygen's own environment need not be activated.
-    places = os.pathsep.join([os.environ.get("PATH", ""), str(Path(sys.executable).parent)])
-    program = shutil.which(command[0], path=places)
-    if program is None:
-        raise StorygenError(
-            f"{side}.serve: there is no program '{command[0]}'. Install it (for vLLM, in a clone of storygen: "
-            f"pip install '.[vllm]'), or name another with --set {side}.serve='COMMAND'. "
-            "With no GPU, use --pipeline local."
-        )
-    return [program, *command[1:]]
 
 
 def _free_port() -> int:

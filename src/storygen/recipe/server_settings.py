@@ -76,3 +76,5 @@ class Serving(Strict):
     gpus_per_server: int = Field(1, gt=0)
     startup_seconds: float = Field(3600, gt=0)
     restarts: int = Field(5, ge=0)
+    # Whether the driver, GPUs, disk and arguments are checked before a server starts.
+    check: bool = True
