@@ -1,5 +1,6 @@
 # The paper's models and thresholds, without throwing good stories away.
 name: efficient
+revision: 2
 seed: 0
 
 vocab:
@@ -10,6 +11,10 @@ sampler:
   positive_lengths: {short: 0.6, medium: 0.2, long: 0.2}
   hints: {name: names.yaml, opening: openings.yaml}
   redraw_after: 2           # failed drafts, after which a negative draws another option
+  forbidden:                # styles that contradict each other
+    - {narration: plot_summary, syntax: dialogue_heavy}
+    - {narration: news_report, syntax: dialogue_heavy}
+    - {narration: casefile_documentary, syntax: dialogue_heavy}
 
 writer:
   model: openai/gpt-oss-120b
@@ -17,7 +22,7 @@ writer:
   concurrency: 256          # requests in flight at each server
   max_tokens: 4096          # reasoning and story together
   sampling: {temperature: 1.0, top_p: 1.0, reasoning_effort: low}
-  prompts: {story: story.jinja, pivot_edit: pivot_edit.jinja}
+  prompts: {story: efficient/story.jinja, pivot_edit: efficient/pivot_edit.jinja}
   serve: >-
     vllm serve {model} --host {host} --port {port}
     --max-model-len 8192 --max-num-seqs 128 --max-num-batched-tokens 2048
@@ -42,10 +47,10 @@ gates:
   # These three cost no request.
   length: true
   option_names: true
-  max_anchor_overlap: 0.9
+  min_new_words: 4          # an edit with fewer is a copy, but a new outcome needs only a new last sentence
 
 retries:
   attempts: 4               # requests for one step, while the replies are unusable
-  drafts: 4                 # only the story that failed is written again
+  drafts: 4                 # only the story that failed is written again, and its writer is told why
 
 training: efficient.yaml

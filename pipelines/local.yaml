@@ -14,7 +14,13 @@ writer:
   concurrency: 16                # stories in a batch
   max_tokens: 230
   sampling: {temperature: 0.7, min_p: 0.1, top_k: 0, repetition_penalty: 1.05}
-  prompts: {story: local/story.jinja, pivot_edit: local/pivot_edit.jinja}
+  prompts:
+    story: local/story.jinja
+    pivot_edit: local/pivot_edit.jinja
+    # With --from.
+    outline: local/outline.jinja
+    retelling: local/retelling.jinja
+    retelling_edit: local/retelling_edit.jinja
   embedded:
     system: You write plot summaries.
     keep: {theme: 0.1, course: 0.3, outcome: 0.6}   # the share of its anchor that a negative begins with

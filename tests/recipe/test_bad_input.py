@@ -7,6 +7,7 @@ from helpers import contents, rows, run_on
 import storygen
 from storygen.recipe.fingerprint import Fingerprints
 from storygen.recipe.recipe import load_recipe
+from storygen.recipe.strict import parse_yaml
 
 BOMB = "a: &a [x, x, x, x, x, x]\n" + "".join(
     f"{b}: &{b} [{f'*{a}, ' * 9}]\n" for a, b in zip("abcdefgh", "bcdefghi", strict=True)
@@ -158,3 +159,7 @@ def test_a_damaged_header_can_be_mended_as_the_message_says(cli, server, directo
     (directory / "run.json").unlink()
     assert cli("run", "--dir", directory, "--pipeline", directory / "recipe/pipeline.yaml").code == 0
     assert (len(rows(directory)), len(server.calls)) == (1, 13)
+
+
+def test_pasted_yaml_reads_as_typed():
+    assert parse_yaml("```yaml\nname:\u00a0mine\nseed: 1\n```\n", "pasted") == {"name": "mine", "seed": 1}

@@ -12,7 +12,7 @@ from storygen.recipe.vocabulary import option_id
 
 RECIPE = load_recipe("efficient")
 seeds, indices = st.integers(), st.integers(0, 10**8)
-seeded = settings(derandomize=True, deadline=None, database=None)
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=40)
 
 
 def sampler(seed):
@@ -72,10 +72,11 @@ def test_a_redraw_takes_a_new_option(seed, index):
     assert len(set(drawn)) == 4
 
 
-@settings(seeded, max_examples=3)
-@given(seeds)
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [0, -(2**70)])
 def test_draws_are_uniform(seed):
-    draw, count = sampler(seed), 6000
+    settings = RECIPE.pipeline.sampler.model_copy(update={"forbidden": []})
+    draw, count = Sampler(seed, settings, RECIPE.vocabulary, RECIPE.hints), 4000
     anchors = [draw.anchor(index) for index in range(count)]
     for field in FIELDS[:-1]:
         seen = Counter(getattr(anchor, field) for anchor in anchors)

@@ -55,7 +55,7 @@ def test_a_claim_that_the_judge_reads_needs_a_redo_and_keeps_every_story(server,
     assert rows(directory) == before
 
 
-@pytest.mark.parametrize("pipeline", [None])
+@pytest.mark.parametrize("pipeline", [None, "efficient"])
 def test_a_released_run_takes_a_new_claim_and_pays_for_nothing_again(server, directory, tmp_path, pipeline):
     shutil.copytree(ROOT / "tests/fixtures/run_v1", directory)
     for settings in (edited_themes(tmp_path, "claim", directory / "recipe"), {}):

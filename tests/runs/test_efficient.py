@@ -2,6 +2,7 @@ import pytest
 from fake_server import completion
 from helpers import rows, run_on
 
+from storygen.generate.gates import Gatekeeper
 from storygen.recipe.option_mentions import quoted_options
 from storygen.recipe.recipe import load_recipe
 from storygen.recipe.vocabulary import Option
@@ -67,6 +68,8 @@ def test_a_bad_draft_is_caught_before_the_judge_is_paid(server, directory, fault
     status = efficient(server, directory).run(1)
     assert (status.accepted, status.failed_drafts) == (1, {f"negative_outcome: {fault}": 1})
     assert status.requests == {"writer": 6, "judge": 5}
+    (rewrite,) = (call.prompt for call in server.calls if "An earlier edit failed. It " in call.prompt)
+    assert spoilt[0].strip() in rewrite
 
 
 @pytest.mark.parametrize(
@@ -83,3 +86,18 @@ def test_a_bad_draft_is_caught_before_the_judge_is_paid(server, directory, fault
 )
 def test_only_a_name_used_as_a_label_is_a_leak(name, text, named):
     assert bool(quoted_options(text, [Option(name=name, description="-")])) == named
+
+
+@pytest.mark.parametrize(
+    ("role", "ending", "fault"),
+    [
+        ("negative_outcome", "She dies.", None),
+        ("negative_outcome", "She  lives!", "copy_of_anchor"),
+        ("negative_theme", "She dies.", "copy_of_anchor"),
+        ("negative_theme", "She stays, out of pure spite.", None),
+    ],
+)
+def test_the_smallest_edit_is_no_copy(role, ending, fault):
+    body = " ".join(f"Step {number} follows." for number in range(50))
+    config = RECIPE.sampler.config(0, role)
+    assert Gatekeeper(RECIPE).text_fault(f"{body} {ending}", role, config, f"{body} She lives.", None) == fault

@@ -16,6 +16,10 @@ def make_backend(recipe: Recipe, side: str) -> Backend:
         from storygen.backends.embedded.writer import EmbeddedWriter
 
         return EmbeddedWriter(recipe)
+    if recipe.given:
+        from storygen.backends.embedded.likeness import LikenessJudge
+
+        return LikenessJudge(recipe)
     from storygen.backends.embedded.judge import EmbeddedJudge
 
     return EmbeddedJudge(recipe)

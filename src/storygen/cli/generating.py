@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from storygen.runs.run import Run
     from storygen.runs.status import Status
 
-Anchors = Annotated[int, Option("--n", help="How many anchors the run should have.")]
+Anchors = Annotated[int | None, Option("--n", help="How many anchors the run should have. With --from, default: all.")]
 
 
 def _report(work: Callable[[], "Status"]) -> None:
@@ -27,7 +27,7 @@ def _report(work: Callable[[], "Status"]) -> None:
 
 
 @with_run_options
-def anchors(job: "Run", n: Anchors) -> None:
+def anchors(job: "Run", n: Anchors = None) -> None:
     """Write anchors until the run has N. A larger N tops the run up."""
     _report(lambda: job.anchors(n))
 
@@ -52,7 +52,7 @@ def judge(
 @with_run_options
 def run(
     job: "Run",
-    n: Annotated[int | None, Option("--n", help="How many anchors the run should have.")] = None,
+    n: Anchors = None,
     tuples: Annotated[int | None, Option(help="Go on until this many tuples are accepted.")] = None,
     batch: Annotated[bool, Option("--batch", help="Work in rounds through the Batch API, at half price.")] = False,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over this Ray cluster.")] = None,
@@ -65,7 +65,7 @@ def run(
 @with_run_options
 def estimate(
     job: "Run",
-    n: Anchors,
+    n: Anchors = None,
     pilot: Annotated[int | None, Option(help="Anchors in the pilot. Default: enough to fill the writer.")] = None,
     hourly_price: Annotated[float | None, Option(help="The price of an hour of all the hardware in use.")] = None,
     as_json: AsJson = False,
@@ -77,7 +77,7 @@ def estimate(
     from storygen.progress import money
 
     low, high = found.yield_interval
-    print(f"Projected for {n:,} anchors, from a pilot of {found.pilot:,}:")
+    print(f"Projected for {found.n:,} anchors, from a pilot of {found.pilot:,}:")
     print(f"  yield     {found.yield_rate:.0%} (95% interval {low:.0%} to {high:.0%}), about {found.tuples:,} tuples")
     print(f"  requests  {found.requests:,}")
     for side in ("writer", "judge"):

@@ -30,6 +30,9 @@ def print_status(found: "Status") -> None:
     for side, names in found.dropped_fields.items():
         print(plain(f"  The {side}'s server refused these fields, so requests went without: {', '.join(names)}"))
     rewritten = {reason: count - found.rejections.get(reason, 0) for reason, count in found.failed_drafts.items()}
+    if found.whole < found.accepted:
+        print(f"  {found.accepted - found.whole:,} of the accepted are pairs. --no-pairs adds their negatives.")
+    _print_counts("Texts skipped", found.skipped)
     _print_counts("Rejected for", found.rejections)
     _print_counts("Other failed drafts", {reason: count for reason, count in rewritten.items() if count > 0})
     _print_counts("Unusable replies", found.unusable_replies)

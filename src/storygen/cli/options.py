@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Directory = Annotated[Path, Option("--dir", help="The run's directory.")]
 Pipeline = Annotated[
     str | None,
-    Option(metavar="NAME|FILE", help="paper, efficient, local or a file. Default: the run's own, else paper."),
+    Option(metavar="NAME|FILE", help="paper, efficient, grounded, local or a file. Default: the run's own."),
 ]
 Seed = Annotated[int | None, Option(help="Decides every config.")]
 Assignments = Annotated[
@@ -33,6 +33,12 @@ def open_run(
     directory: Directory = DEFAULT_DIRECTORY,
     pipeline: Pipeline = None,
     seed: Seed = None,
+    stories: Annotated[
+        str | None, Option("--from", metavar="FILE", help="Your stories as anchors: a file, folder or Hub dataset.")
+    ] = None,
+    column: Annotated[str | None, Option(help="The column of --from that holds the stories.")] = None,
+    exclude: Annotated[list[Path] | None, Option(help="Keep this file's stories out of --from. Repeatable.")] = None,
+    pairs: Annotated[bool | None, Option("--pairs/--no-pairs", help="Skip the negatives, or add them later.")] = None,
     shard: Annotated[str, Option(metavar="K/N", help="Take the Kth of N shares of the work, K from 0.")] = "0/1",
     writer_url: Annotated[
         list[str] | None, Option(metavar="URL", help="The base address. Repeat for replicas.")
@@ -68,6 +74,10 @@ def open_run(
         max_cost=max_cost,
         writer_prices=writer_prices,
         judge_prices=judge_prices,
+        stories=stories,
+        column=column,
+        exclude=exclude,
+        pairs=pairs,
     )
 
 

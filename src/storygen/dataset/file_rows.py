@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from storygen.dataset.schema import score_names
+from storygen.dataset.schema import SOURCE_FIELDS, score_names
 from storygen.errors import StorygenError
 from storygen.inputs.tables.record import AMBIGUOUS, Record, column_key, is_missing, shown
 from storygen.recipe.roles import FIELDS, PIVOTS, ROLES
 from storygen.recipe.vocabulary import option_id
 
-SOURCE_FIELDS = ("id", "title", "url")
 PROVENANCE_FIELDS = ("run", "id", "pipeline", "fingerprint", "writer", "judge")
 
 

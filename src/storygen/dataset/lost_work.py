@@ -14,18 +14,24 @@ from storygen.errors import StorygenError
 from storygen.generate.funnel import funnel_of
 from storygen.generate.journal import Block
 from storygen.generate.store import RunStore
-from storygen.generate.summaries import summary_of
+from storygen.generate.summaries import Summary, summary_of
 from storygen.recipe.roles import ROLES
 
 log = logging.getLogger("storygen")
 
 SHARD_FOLDERS = ("tuples", "pairs")
+_COUNTED = {"accepted": "accepted tuples", "whole": "accepted tuples", "begun": "tuples that were begun"}
 
 
 def shard_paths(run: Path) -> list[tuple[int, Path]]:
     """Every shard, with the number of its block."""
     paths = (path for folder in SHARD_FOLDERS for path in run.glob(f"{folder}/block-*.parquet"))
     return sorted((int(path.stem[6:]), path) for path in paths if path.stem[6:].isdecimal())
+
+
+def content_for(shard: Path, summary: Summary) -> str:
+    """What the shard's metadata says if it is up to date."""
+    return summary.content if shard.parent.name == "tuples" else summary.pairs_content
 
 
 def rows_only_in(shard: Path, store: RunStore, number: int) -> list[dict[str, Any]] | None:
@@ -54,7 +60,7 @@ def shards_ahead(store: RunStore) -> Iterator[tuple[int, Path, list[dict[str, An
     """The shards that the journal cannot give again, each with its block and the rows that it alone holds."""
     for number, path in shard_paths(store.directory):
         content, summary = shard_metadata(path).get("content"), summary_of(store, number)
-        if content is None or content != summary.content:
+        if content is None or content != content_for(path, summary):
             rows = rows_only_in(path, store, number)
             if rows or (rows is None and not summary.begun):
                 yield number, path, rows or []
@@ -78,7 +84,9 @@ def missing_journal(store: RunStore) -> str | None:
 
 
 def missing_anchors(store: RunStore) -> str | None:
-    return shortfall(store.directory, "anchors", funnel_of(store).anchors, store.fingerprint)
+    funnel = funnel_of(store)
+    name, found = ("begun", funnel.anchors - funnel.not_begun) if store.stories else ("anchors", funnel.anchors)
+    return shortfall(store.directory, name, found, store.fingerprint)
 
 
 def refuse_after_losses(store: RunStore) -> None:
@@ -90,15 +98,16 @@ def refuse_after_losses(store: RunStore) -> None:
 
 
 def shortfall(run: Path, name: str, found: int, fingerprint: str | None) -> str | None:
-    """What to tell the user, if the run once had more `anchors` or `accepted` tuples than were found."""
+    """What to tell the user, if the run once had more of what its manifest counts as `name` than were found."""
     try:
         manifest = json.loads((run / "manifest.json").read_bytes())
-        expected = manifest["counts"][name]
+        # Only a run with `--pairs` accepts what is not whole.
+        expected = manifest["counts"]["accepted" if name == "whole" and name not in manifest["counts"] else name]
         if found >= expected or fingerprint not in (None, manifest["fingerprint"]):
             return None
     except (OSError, ValueError, KeyError, TypeError):
         return None
     return (
-        f"{run}: manifest.json counts {expected:,} {'accepted tuples' if name == 'accepted' else name}, but the run's "
+        f"{run}: manifest.json counts {expected:,} {_COUNTED.get(name, name)}, but the run's "
         f"files hold only {found:,}. Some are missing or cut short: copy journal/ and tuples/ from the original."
     )

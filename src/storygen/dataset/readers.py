@@ -49,12 +49,10 @@ def read_tuples(source: Source = None, *, pairs: bool = False, traced: bool = Fa
                 yield row
         if not count and (unread or not places):
             empty.append(_nothing_in(part, run, pairs))
-        if (
-            run
-            and unread
-            and (short := shortfall(run, "accepted", whole or count, store.fingerprint if store else None))
-        ):
-            log.warning(short)
+        if run and unread:
+            known = store.fingerprint if store else None
+            if short := shortfall(run, "whole", whole, known) or (pairs and shortfall(run, "accepted", count, known)):
+                log.warning(short)
         total += count
     if not total:
         raise StorygenError(empty[0])
@@ -107,6 +105,11 @@ def _provenance(run: str, metadata: dict[str, Any], tuple_id: int) -> dict[str, 
 def _nothing_in(part: str | Path, run: Path | None, pairs: bool) -> str:
     if run is None:
         return f"{part}: holds no tuples. Check that it is the right file, or finish the run."
+    if not pairs and any(run.glob("pairs/*.parquet")):
+        return (
+            f"{run}: this run has only pairs. Add their negatives with `storygen run --no-pairs --dir {run}`, "
+            "or take them as they are with `storygen export --format pairs`."
+        )
     lacking = "anchor that has passed the judge with its positive" if pairs else "accepted tuples"
     return f"{run}: this run has no {lacking} yet. `storygen status --dir {run}` names the next command."
 

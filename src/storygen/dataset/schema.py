@@ -1,4 +1,4 @@
-"""The one Arrow schema of a five-tuple."""
+"""The Arrow schema of a five-tuple."""
 
 import json
 from pathlib import Path
@@ -10,7 +10,9 @@ import pyarrow.parquet as pq
 from storygen.errors import StorygenError
 from storygen.recipe.roles import FIELDS, PIVOT_SCORES, PIVOTS, ROLES, STORY_SCORES
 
-SHARD_FORMAT = 1
+# Format 2 has pairs, and the columns of given anchors. Shards that need neither are still written in format 1.
+SHARD_FORMAT = 2
+SOURCE_FIELDS = ("id", "title", "url")
 # The key of storygen's JSON in a shard's Parquet metadata.
 METADATA_KEY = b"storygen"
 
@@ -29,6 +31,9 @@ SCHEMA = pa.schema(
         ("attempts", pa.struct([(role, pa.int32()) for role in ROLES])),
         ("words", pa.struct([(role, pa.int32()) for role in ROLES])),
     ]
+)
+GIVEN_SCHEMA = pa.schema(
+    [*SCHEMA, ("outline", pa.string()), ("source", pa.struct([(name, pa.string()) for name in SOURCE_FIELDS]))]
 )
 
 

@@ -40,7 +40,9 @@ def run_folder(part: str | Path) -> Path | None:
     """The run, or what is left of one, that this part names. Its tuples/ stands for it."""
     path = Path(part)
     folder = path.parent if path.name == "tuples" and path.is_dir() else path
-    is_run = RunStore.exists(folder) or ((folder / "manifest.json").is_file() and (folder / "tuples").is_dir())
+    is_run = RunStore.exists(folder) or (
+        (folder / "manifest.json").is_file() and any((folder / kind).is_dir() for kind in SHARD_FOLDERS)
+    )
     return folder if is_run else None
 
 
@@ -62,7 +64,7 @@ def run_of(source: Source) -> RunStore | None:
     store = open_run(folder) if folder else None
     if store is None or any(shards_ahead(store)):
         return None
-    return None if shortfall(store.directory, "accepted", funnel_of(store).accepted, store.fingerprint) else store
+    return None if shortfall(store.directory, "whole", funnel_of(store).whole, store.fingerprint) else store
 
 
 def tuple_files(source: Source) -> list[Path]:

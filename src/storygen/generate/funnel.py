@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from storygen.backends.spending import BATCH_PRICE, cost_of
 from storygen.generate.store import RunStore
@@ -19,6 +19,10 @@ class Funnel:
     # Tuples with no verdict yet, including those asked for and not begun.
     pending: int
     not_begun: int
+    # Accepted tuples that have their negatives, which with `--pairs` not all do.
+    whole: int
+    # Given texts that never became anchors, by reason.
+    skipped: dict[str, int]
     # Tuples by the kinds of request that they wait for.
     work: dict[str, int]
     # Tuples by `role: fault`.
@@ -47,16 +51,21 @@ class Funnel:
 
 
 def funnel_of(store: RunStore) -> Funnel:
-    return add_up((summary_of(store, block) for block in store.blocks()), store.target.n)
+    funnel = add_up((summary_of(store, block) for block in store.blocks()), store.target.n)
+    if store.stories:
+        # A given anchor is there before its tuple is begun.
+        return replace(funnel, anchors=funnel.anchors + funnel.not_begun, skipped=store.stories.skipped)
+    return funnel
 
 
 def add_up(summaries: Iterable[Summary], n: int) -> Funnel:
     totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
     damage: list[str] = []
-    not_begun = n
+    not_begun, whole = n, 0
     for summary in summaries:
         for group, counts in summary.counts.items():
             totals[group].update(counts)
+        whole += summary.whole
         damage += summary.damage
         not_begun -= Summary(summary.block).not_begun(n) - summary.not_begun(n)
     tuples = totals["tuples"]
@@ -69,6 +78,8 @@ def add_up(summaries: Iterable[Summary], n: int) -> Funnel:
         rejected=tuples["rejected"],
         pending=tuples["pending"] + not_begun,
         not_begun=not_begun,
+        whole=whole,
+        skipped={},
         work=dict(totals["work"]),
         rejections=dict(totals["rejections"].most_common()),
         failed_drafts=dict(totals["failed_drafts"].most_common()),

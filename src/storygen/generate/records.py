@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 # Not a request: it strikes a step's earlier failures off, when they turn out not to be the story's fault.
 PARDON = "pardon"
+# Nor is this: it takes a given story out of the run, for which its key stands.
+EXCLUSION = "exclusion"
 
 _SEAL_LENGTH = len(b',"crc":"00000000"}')
 
@@ -66,7 +68,7 @@ def _seal(start: bytes) -> bytes:
 class History:
     """All the records of one tuple. The order in which they are added makes no difference."""
 
-    __slots__ = ("answers", "drafts", "failures", "id", "pardons", "records")
+    __slots__ = ("answers", "drafts", "excluded", "failures", "id", "pardons", "records")
 
     def __init__(self, tuple_id: int) -> None:
         self.id = tuple_id
@@ -74,12 +76,16 @@ class History:
         self.answers: dict[str, Record] = {}
         self.failures: dict[str, list[Record]] = {}
         self.pardons: dict[str, int] = {}
+        self.excluded: str | None = None
         # How many drafts of each role have been tried.
         self.drafts: defaultdict[str, int] = defaultdict(int)
 
     def add(self, record: Record) -> None:
         if record.step == PARDON:
             self.pardons[record.key] = max(record.attempt, self.pardons.get(record.key, 0))
+            return
+        if record.step == EXCLUSION:
+            self.excluded = record.key
             return
         self.records.append(record)
         self.drafts[record.role] = max(record.draft + 1, self.drafts[record.role])

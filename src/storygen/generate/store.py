@@ -5,7 +5,7 @@ import logging
 import shutil
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from storygen.generate.journal import Block, stored_blocks
 from storygen.generate.locks import Lock
 from storygen.generate.planner import Planner
 from storygen.generate.records import History
+from storygen.generate.story_copy import StoryCopy
 from storygen.recipe.fingerprint import Fingerprints, differences, shape
 from storygen.recipe.pipeline_files import find_pipeline, read_pipeline, value_at
 from storygen.recipe.recipe import SIDES, Recipe, load_recipe
@@ -23,7 +24,7 @@ from storygen.recipe.snapshot import continuing, is_later_revision, save_recipe
 
 log = logging.getLogger("storygen")
 
-RUN_FORMAT = 1
+RUN_FORMAT = 2
 # What storygen itself puts in a run before its first record.
 _OWN_ENTRIES = {"recipe", "run.json", "locks", "logs", "cache"}
 _PIPELINE = "recipe/pipeline.yaml"
@@ -44,6 +45,8 @@ class RunStore:
         self.recipe = recipe
         # The pipeline file's own values, and the overrides given since.
         self._origin = origin
+        # None where the anchors are drawn.
+        self.stories = StoryCopy(directory, self.exists(directory)) if recipe.given else None
 
     @staticmethod
     def exists(directory: str | Path) -> bool:
@@ -71,14 +74,21 @@ class RunStore:
         pipeline: str | Path | None = None,
         overrides: Mapping[str, Any] | None = None,
         redo: bool = False,
+        take_in: Callable[["RunStore"], None] | None = None,
     ) -> "RunStore":
-        """A new or existing run under the recipe asked for, if that fits its data. Nothing is written yet."""
+        """A new or existing run under the recipe asked for, if that fits its data. Nothing is written yet.
+
+        `take_in` adds the user's stories. It comes before they are checked, as it may restore lost ones.
+        """
         directory, overrides = Path(directory).expanduser(), dict(overrides or {})
         _refuse_foreign(directory)
         header = _read_header(directory)
         if header is None and cls.exists(directory):
             log.warning(f"{directory}: has lost run.json, so the recipe in its recipe/ is taken for its own.")
             header = cls(directory, load_recipe(directory / _PIPELINE), {"file": {}, "overrides": {}})._header()
+        given = overrides.get("anchors") == "given"
+        if header and given and "anchors" not in header["shape"]["writer"]:
+            raise StorygenError(f"{directory}: is a run whose anchors are drawn. Give --from another --dir.")
         if header and pipeline is not None and is_later_revision(pipeline, header["origin"]["file"]):
             pipeline = None
         if header and pipeline is None:
@@ -87,13 +97,17 @@ class RunStore:
             origin = header["origin"] | {"overrides": _merged(header["origin"]["overrides"], overrides)}
             recipe = load_recipe(directory / _PIPELINE, overrides)
         else:
-            path = find_pipeline("paper" if pipeline is None else pipeline)
+            path = find_pipeline(("grounded" if given else "paper") if pipeline is None else pipeline)
             values = read_pipeline(path)
             values.pop("training", None)
             overrides = _merged(_still_standing(header["origin"], values) if header else {}, overrides)
             origin, recipe = {"file": values, "overrides": overrides}, load_recipe(path, overrides)
         store = cls(directory, continuing(recipe, directory / "recipe"), origin)
         store._refuse_changes(header, redo)
+        if take_in:
+            take_in(store)
+        if store.stories:
+            store.stories.check()
         store._refuse_anothers_journal()
         changed = header and pipeline is None and header["fingerprint"] != store.fingerprint
         if header and changed and header["fingerprint"] != Fingerprints.of(load_recipe(directory / _PIPELINE)).recipe:
@@ -102,7 +116,7 @@ class RunStore:
 
     @cached_property
     def planner(self) -> Planner:
-        return Planner(self.recipe)
+        return Planner(self.recipe, self.stories.story if self.stories else None)
 
     @property
     def fingerprint(self) -> str:
@@ -140,6 +154,8 @@ class RunStore:
             save_recipe(self.recipe, self.directory / "recipe")
             if header != stored:
                 write_text(self.directory / "run.json", json.dumps(header, indent=1, default=str) + "\n")
+            if self.stories:
+                self.stories.save(self.place_aside)
 
     def is_saved(self) -> bool:
         """Whether the run's recipe gives the same dataset as this one."""

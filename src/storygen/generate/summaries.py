@@ -9,10 +9,11 @@ from typing import Any
 from storygen.generate.journal import Block, block_ids, block_name, file_stamps
 from storygen.generate.store import RunStore
 from storygen.generate.tuple_state import Plan, Scope
+from storygen.recipe.roles import PAIR
 from storygen.recipe.sampler import digest
 
 # Raise this when summaries or verdicts are worked out differently: the cache is then rebuilt.
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 
 
 @dataclass
@@ -26,6 +27,9 @@ class Summary:
     # batch_tokens (a part of tokens), estimated (requests with no reported usage) and dropped (by `side: field`).
     counts: dict[str, dict[str, int]] = field(default_factory=dict)
     damage: list[str] = field(default_factory=list)
+    # As `content`, for the pairs that are not part of a whole tuple; and the number of whole tuples.
+    pairs_content: str = ""
+    whole: int = 0
 
     def count(self, group: str, name: str) -> int:
         return self.counts.get(group, {}).get(name, 0)
@@ -50,7 +54,7 @@ def summary_of(store: RunStore, number: int) -> Summary:
         return Summary(number)
     with suppress(OSError, ValueError, KeyError, TypeError):
         cached = json.loads((store.directory / "cache" / f"{block_name(number)}.json").read_bytes())
-        if cached["basis"] == _basis(store, stamps):
+        if cached["basis"] == _basis(store, number, stamps):
             return Summary(**cached["summary"])
     block = store.block(number)
     return summarise(store, block, block_plans(store, block))
@@ -60,6 +64,7 @@ def summarise(store: RunStore, block: Block, plans: list[Plan]) -> Summary:
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter, tuples=Counter())
     summary = Summary(block.number, damage=block.damage)
     accepted: list[object] = []
+    pairs: list[object] = []
     for plan in plans:
         summary.begun |= 1 << (plan.id - block_ids(block.number).start)
         counts["tuples"][plan.verdict] += 1
@@ -67,8 +72,11 @@ def summarise(store: RunStore, block: Block, plans: list[Plan]) -> Summary:
         counts["work"].update({request.work.value for request in plan.requests})
         counts["rejections"].update([plan.reason] if plan.reason else [])
         counts["failed_drafts"].update(f"{draft.role}: {draft.fault}" for draft in plan.drafts if draft.fault)
-        if plan.verdict == "accepted":
+        if plan.is_whole:
+            summary.whole += 1
             accepted += [plan.id, len(plan.drafts), *((s.written_at, s.judged_at) for s in plan.stories.values())]
+        elif plan.has_pair:
+            pairs += [plan.id, *((plan.attempts(role), plan.stories[role].judged_at) for role in PAIR)]
         for record in block.histories[plan.id].records:
             side = record.side
             counts["requests"][side] += 1
@@ -85,16 +93,18 @@ def summarise(store: RunStore, block: Block, plans: list[Plan]) -> Summary:
                 counts["answers"][side] += 1
     summary.counts = {group: dict(counter) for group, counter in counts.items()}
     summary.content = digest(store.planner.fingerprints.recipe, *accepted) if accepted else ""
+    summary.pairs_content = digest(store.planner.fingerprints.recipe, *pairs) if pairs else ""
     # Only a cache: a run on a full or read-only disk does without, and a torn file is just worked out again.
     with suppress(OSError):
         path = store.directory / "cache" / f"{block_name(block.number)}.json"
         path.parent.mkdir(exist_ok=True)
-        path.write_text(json.dumps({"basis": _basis(store, block.stamps), "summary": vars(summary)}))
+        path.write_text(json.dumps({"basis": _basis(store, block.number, block.stamps), "summary": vars(summary)}))
     return summary
 
 
-def _basis(store: RunStore, stamps: dict[str, list[int]]) -> list[Any]:
+def _basis(store: RunStore, number: int, stamps: dict[str, list[int]]) -> list[Any]:
     """All that a summary depends on."""
     pipeline = store.recipe.pipeline
     rules = [pipeline.retries.model_dump(), pipeline.writer.max_tokens, pipeline.judge.max_tokens]
-    return [_CACHE_VERSION, store.planner.fingerprints.recipe, rules, stamps]
+    stories = store.stories.stamp(block_ids(number)) if store.stories else None
+    return [_CACHE_VERSION, store.planner.fingerprints.recipe, rules, pipeline.pairs, stories, stamps]

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from storygen.recipe.roles import Config
+from storygen.generate.given_story import GivenStory
+from storygen.recipe.roles import PAIR, ROLES, Config
 
 
 class Work(StrEnum):
@@ -77,11 +78,23 @@ class Plan:
     verdict: str
     # For a rejected tuple, `role: fault`.
     reason: str | None
-    # The draft that stands for each role. Negatives appear once there is an anchor.
+    # The draft that stands for each role. Negatives appear once there is a story to edit.
     stories: dict[str, Draft]
     # Every draft that was tried for the present anchor, or is due next.
     drafts: list[Draft]
     requests: list[Request]
+    # Where the anchor is the user's own story.
+    given: GivenStory | None = None
+    outline: str | None = None
+
+    @property
+    def has_pair(self) -> bool:
+        return all(role in self.stories and self.stories[role].passed for role in PAIR)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether all five stories have passed. With `--pairs`, a tuple is accepted before that."""
+        return len(self.stories) == len(ROLES) and all(story.passed for story in self.stories.values())
 
     @property
     def has_anchor(self) -> bool:

@@ -105,6 +105,9 @@ class Job:
         accepted, rejected = (sum(s.count("tuples", v) for s in survey.values()) for v in ("accepted", "rejected"))
         if not (missing := self.size(survey)):
             return None
+        # Given stories can run out.
+        if self.n is not None and not replace(self, tuples=None).size(survey):
+            return None
         # A round costs model swaps, so a few tuples too many are cheaper than another round.
         left = ceil(missing * (accepted + 1.2 * rejected + 1) / (accepted + 1))
         for block in count(*self.shard):
@@ -115,4 +118,4 @@ class Job:
             left -= summary.not_begun(_NO_END)
         ids = block_ids(block)
         ends = range(ids.start + summary.begun.bit_length(), ids.stop + 1)
-        return replace(self, tuples=None, n=next(end for end in ends if summary.not_begun(end) >= left))
+        return replace(self, tuples=None, n=min(self.end, next(e for e in ends if summary.not_begun(e) >= left)))

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from storygen.errors import StorygenError
+from storygen.errors import StorygenError, explain
 
 EDITABLE = ("vocab", "prompts", "pipelines")
 
@@ -23,13 +23,13 @@ def init(directory: str | Path = ".") -> list[Path]:
     copied = []
     for folder in EDITABLE:
         for source in sorted(path for path in bundled(folder).rglob("*") if path.is_file()):
-            target = Path(directory, folder, source.relative_to(bundled(folder)))
+            target = Path(directory).expanduser() / folder / source.relative_to(bundled(folder))
             if target.exists():
                 continue
             try:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(source, target)
             except OSError as error:
-                raise StorygenError(f"{target}: cannot be written ({error.strerror}). Name another folder.") from None
+                raise StorygenError(f"{target}: cannot be written. {explain(error)}") from None
             copied.append(target)
     return copied

@@ -56,6 +56,10 @@ class Scales(Strict):
     preservation: Scale = Scale(two=-6, four=-1)
     similarity: Scale = Scale(two=0.15, four=0.5)
     pivot_quality: Scale = Scale(two=0, four=4)
+    # For given anchors, on cosines.
+    likeness: Scale = Scale(two=0.2, four=0.35)
+    lost_likeness: Scale = Scale(two=-0.05, four=0.1)
+    distance: Scale = Scale(two=0.1, four=0.4)
 
 
 class EmbeddedJudgeSettings(Strict):

@@ -32,10 +32,11 @@ class Fingerprints:
 def shape(recipe: Recipe, side: str) -> dict[str, Any]:
     """The settings that shape one side's answers, by dotted key. Files count by content, never by name."""
     include: dict[str, Any] = {side: _SHAPING - {"embedded"} if recipe.model(side).backend == "served" else _SHAPING}
-    texts = {key: prompt.source.strip() for key, prompt in recipe.prompts.items() if key.startswith(side)}
+    texts = {key: prompt.source.strip() for key, prompt in recipe.prompts_of(side).items()}
     contents: dict[str, Any] = {}
     if side == "writer":
-        include |= {"seed": True, "sampler": {"anchor_length", "positive_lengths", "redraw_after"}}
+        draws = {"retelling_words"} if recipe.given else {"anchor_length", "positive_lengths"}
+        include |= {"seed": True, "anchors": True, "language": True, "sampler": {*draws, "redraw_after", "forbidden"}}
         contents |= {f"sampler.hints.{name}": phrases for name, phrases in recipe.hints.items()}
     settings = _flatten(recipe.pipeline.model_dump(include=include, exclude_defaults=True, mode="json"))
     hashes = {key: _hash(content) for key, content in (texts | contents).items()}
@@ -69,7 +70,7 @@ def _marks(recipe: Recipe, field: str) -> dict[str, str]:
 
 
 def _seen(recipe: Recipe, side: str) -> list[str]:
-    sources = " ".join(prompt.source for key, prompt in recipe.prompts.items() if key.startswith(side))
+    sources = " ".join(prompt.source for prompt in recipe.prompts_of(side).values())
     code = " ".join(re.findall(r"\{[{%].*?[%}]\}", sources, re.S))
     embedded = recipe.model(side).backend == "embedded"
     return [name for name, own in _ASIDES.items() if (embedded and own == side) or re.search(rf"\b{name}\b", code)]

@@ -12,7 +12,7 @@ from storygen.recipe.strict import parse_yaml, read_yaml
 
 def find_pipeline(pipeline: str | Path) -> Path:
     """A file, or a name. For a name, the copy that `storygen init` put in ./pipelines comes first."""
-    places = [Path(pipeline), Path("pipelines", f"{pipeline}.yaml"), bundled(f"pipelines/{pipeline}.yaml")]
+    places = [Path(pipeline).expanduser(), Path("pipelines", f"{pipeline}.yaml"), bundled(f"pipelines/{pipeline}.yaml")]
     for path in places:
         if path.is_file():
             return path
@@ -25,8 +25,8 @@ def find_named_file(pipeline_file: Path, folder: str, name: str, field: str) -> 
     home = pipeline_file.absolute().parent
     places = [home / folder, home.parent / folder, home, Path(), bundled(folder)]
     for place in places:
-        if (place / name).is_file():
-            return place / name
+        if (path := place / Path(name).expanduser()).is_file():
+            return path
     raise StorygenError(
         f"{pipeline_file}: {field}: there is no file '{name}'. Put it in {places[1]}, or mend the name."
     )

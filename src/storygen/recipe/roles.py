@@ -22,7 +22,7 @@ STEP_SCORES = {"story": STORY_SCORES, "pivot": PIVOT_SCORES, "negative": STORY_S
 
 
 class Config(NamedTuple):
-    """The option ids that one story is written to."""
+    """The option ids that one story is written to. Where none was drawn, the id is empty."""
 
     theme: str
     course: str
@@ -31,3 +31,10 @@ class Config(NamedTuple):
     narration: str
     syntax: str
     length: str
+
+    def by_field(self) -> dict[str, str | None]:
+        return {field: option or None for field, option in zip(FIELDS, self, strict=True)}
+
+
+# A given story's.
+NO_CONFIG = Config(*[""] * len(FIELDS))

@@ -15,6 +15,11 @@ def sentences(text: str) -> list[str]:
     return [sentence for sentence in _GAP.split(text.strip()) if sentence]
 
 
+def names_in(text: str) -> set[str]:
+    """The words that have a capital inside a sentence. This suits English, and not German."""
+    return {name for sentence in sentences(text) for name in re.findall(r"(?<=\s)[A-Z][a-z]{2,}", sentence)}
+
+
 def beginning(text: str, share: float) -> str:
     """The whole sentences that come nearest to the first `share` of the text: at least one, and never all."""
     text = text.strip()

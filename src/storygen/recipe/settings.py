@@ -4,13 +4,16 @@ A run's fingerprints cover the values that differ from the defaults here, so tha
 as they are. For the same reason a released default must never change: change the pipeline files instead.
 """
 
+import re
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from storygen.recipe.embedded_settings import EmbeddedJudgeSettings, EmbeddedWriterSettings
+from storygen.recipe.roles import FIELDS
 from storygen.recipe.server_settings import Limits, ModelSettings, Serving
 from storygen.recipe.strict import Strict
+from storygen.recipe.vocabulary import option_id
 
 Score = Annotated[float, Field(ge=1, le=5)]
 
@@ -18,6 +21,10 @@ Score = Annotated[float, Field(ge=1, le=5)]
 class WriterPrompts(Strict):
     story: str = "story.jinja"
     pivot_edit: str = "pivot_edit.jinja"
+    # For given anchors.
+    outline: str = "grounded/outline.jinja"
+    retelling: str = "grounded/retelling.jinja"
+    retelling_edit: str = "grounded/edit.jinja"
 
 
 class JudgePrompts(Strict):
@@ -25,6 +32,9 @@ class JudgePrompts(Strict):
     pivot: str = "pivot_judge.jinja"
     # With this prompt a negative is judged in one request instead of two.
     negative: str | None = None
+    # For given anchors.
+    retelling: str = "grounded/retelling_judge.jinja"
+    retelling_edit: str = "grounded/edit_judge.jinja"
 
 
 class WriterSettings(ModelSettings):
@@ -54,6 +64,21 @@ class VocabFiles(Strict):
     length: FileNames = Field(["length.yaml"])
 
 
+def _check_pair(pair: dict[str, str]) -> dict[str, str]:
+    if len(pair) != 2 or not pair.keys() <= set(FIELDS):
+        raise ValueError(
+            f"needs an option for each of two fields, as in {{narration: news_report, syntax: dialogue_heavy}}. "
+            f"The fields are {', '.join(FIELDS)}."
+        )
+    return {field: option_id(name) for field, name in pair.items()}
+
+
+def _check_language(name: str) -> str:
+    if not re.fullmatch(r"[^\n]{2,60}", name) or re.fullmatch(r"[A-Za-z]{2}([-_]\w+)?", name):
+        raise ValueError("goes into the prompts, so it needs a language's name and not a code. Write German, not de.")
+    return name
+
+
 class SamplerSettings(Strict):
     anchor_length: str = "short"
     positive_lengths: dict[str, Annotated[float, Field(ge=0)]] = Field(
@@ -63,11 +88,17 @@ class SamplerSettings(Strict):
     hints: dict[str, str] = Field(default_factory=dict)
     # A negative draws another option for its aspect after this many failed drafts.
     redraw_after: int | None = Field(None, gt=0)
+    # Pairs of options that no story is given together.
+    forbidden: list[Annotated[dict[str, str], AfterValidator(_check_pair)]] = Field(default_factory=list)
+    # A retelling is asked to be as long as its anchor, within these bounds.
+    retelling_words: list[Annotated[int, Field(ge=20)]] = Field([70, 110], min_length=2, max_length=2)
 
     @model_validator(mode="after")
     def _some_weight(self) -> Self:
         if not any(self.positive_lengths.values()):
             raise ValueError("positive_lengths has no weight above 0. Give one length a weight.")
+        if self.retelling_words != sorted(self.retelling_words):
+            raise ValueError("retelling_words is the fewest words and then the most. Swap the two.")
         return self
 
 
@@ -92,6 +123,16 @@ class Gates(Strict):
     option_names: bool = False
     # The share of word triples that a story may have in common with its anchor.
     max_anchor_overlap: float | None = Field(None, gt=0, le=1)
+    # An edit with fewer new words is a copy, unless it is to change the outcome and its last sentence is new.
+    min_new_words: int | None = Field(None, gt=0)
+
+
+class GivenStories(Strict):
+    """Which of the user's stories become anchors. A change bears only on those that are taken in after it."""
+
+    min_words: int = Field(8, gt=0)
+    # The writer's context must hold the story, its prompt and `max_tokens`.
+    max_words: int = Field(1500, gt=0)
 
 
 class Retries(Strict):
@@ -110,6 +151,13 @@ class Pipeline(Strict):
     # Raised when a bundled pipeline changes its data. A run of an earlier revision goes on with its own copy.
     revision: int = 1
     seed: int = 0
+    # `--from` sets this to `given`.
+    anchors: Literal["drawn", "given"] = "drawn"
+    stories: GivenStories = GivenStories()
+    # Skip the negatives. Those that are written already stay.
+    pairs: bool = False
+    # Without it, stories are in the language of their prompts, and retellings in that of their anchors.
+    language: Annotated[str, AfterValidator(_check_language)] | None = None
     vocab: VocabFiles = VocabFiles()
     sampler: SamplerSettings = SamplerSettings()
     writer: WriterSettings

@@ -56,6 +56,8 @@ def parse_yaml(text: str, source: str) -> Any:
         mark = getattr(error, "problem_mark", None)
         where = f"{source}, line {mark.line + 1}" if mark else source
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
+        if (typed := _as_typed(text)) != text:
+            return parse_yaml(typed, source)
         if "nesting depth" in problem:  # libyaml's own limit, which it meets while looking ahead
             raise _too_deep(source) from None
         raise StorygenError(
@@ -63,6 +65,11 @@ def parse_yaml(text: str, source: str) -> Any:
         ) from None
     _refuse_huge(data, source)
     return data
+
+
+def _as_typed(text: str) -> str:
+    """Without what pasting adds: a code fence, and no-break spaces. Line numbers stay."""
+    return re.sub(r"^```\w*[ \t]*$", "", text, flags=re.M).replace("\u00a0", " ")
 
 
 def read_yaml(path: Path) -> Any:
@@ -114,7 +121,9 @@ def _explain(model: type[BaseModel], fault: ErrorDetails, source: str, overridde
     if fault["type"] == "value_error":
         return f"{where}: {fault['msg'].removeprefix('Value error, ')}"
     wanted = "should be a mapping of `key: value` lines" if fault["type"] == "model_type" else fault["msg"]
-    return f"{where}: {wanted.removeprefix('Input ')}, not {repr(fault['input'])[:60]}. Change the value."
+    quoted = isinstance(fault["input"], str) and re.fullmatch(r"[-+]?[\d.]+|true|false", fault["input"])
+    remedy = "Remove the quotes." if quoted and fault["type"].endswith("_type") else "Change the value."
+    return f"{where}: {wanted.removeprefix('Input ')}, not {repr(fault['input'])[:60]}. {remedy}"
 
 
 def _keys_at(model: type[BaseModel], location: tuple[int | str, ...]) -> list[str]:

@@ -26,6 +26,8 @@ class Option(Strict):
     # What the embedded models use where an option has it; they fall back on the description.
     claim: Text | None = None
     cue: Text | None = None
+    # How often it is drawn, beside the field's other options. With 0 it never is.
+    weight: float = Field(1, ge=0, le=1e9)
 
     @property
     def id(self) -> str:
@@ -41,6 +43,8 @@ class Length(Option):
     def _ordered(self) -> Self:
         if not self.min_words <= self.target_words <= self.max_words:
             raise ValueError("target_words must lie between min_words and max_words. Change one of them.")
+        if self.weight != 1:
+            raise ValueError("a length takes no weight here. Weigh lengths in the pipeline's sampler.positive_lengths.")
         return self
 
 
@@ -60,6 +64,9 @@ def read_options(field: str, *paths: Path) -> dict[str, Option]:
             )
         for number, entry in enumerate(entries, 1):
             _add_option(options, Length if field == "length" else Option, entry, f"{path}, option {number}")
+    fewest = 2 if field in ASPECTS else 1
+    if sum(option.weight > 0 for option in options.values()) < fewest:
+        raise StorygenError(f"{paths[0]}: needs {fewest} or more options with a weight above 0. Raise a weight.")
     return options
 
 

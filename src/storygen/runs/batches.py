@@ -95,8 +95,9 @@ class _Run:
                 finally:
                     window.close(self._pardons(failed, tally))
 
+            given = self._store.stories
             for result in results:
-                if name := _ID.fullmatch(result.id):
+                if (name := _ID.fullmatch(result.id)) and not (given and int(name[1]) >= given.count):
                     places[int(name[1]) // BLOCK_SIZE].append(spool.tell())
                     spool.write(json.dumps(result).encode() + b"\n")
                 else:

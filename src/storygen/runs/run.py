@@ -4,18 +4,20 @@ import logging
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from storygen.errors import StorygenError, require_extra
 from storygen.generate import tuple_state
 from storygen.generate.funnel import funnel_of
-from storygen.generate.journal import BLOCK_SIZE
 from storygen.generate.store import RunStore, Target
-from storygen.generate.workload import Job, share_of
+from storygen.generate.workload import Job
 from storygen.recipe.overrides import overrides_from
 from storygen.recipe.recipe import SIDES
+from storygen.runs.amounts import MAX_TUPLES, anchors_wanted, checked, require_enough_stories, whole_job
 from storygen.runs.estimate import Estimate, project
+from storygen.runs.intake import Intake
 from storygen.runs.preview import Preview, preview_tuple
 from storygen.runs.status import Status, status_of
 
@@ -23,8 +25,6 @@ if TYPE_CHECKING:
     from storygen.runs.execution import Execution
 
 log = logging.getLogger("storygen")
-
-MAX_TUPLES = 100_000_000
 
 
 class Run:
@@ -35,6 +35,10 @@ class Run:
     `settings` overrides any of its values by dotted key, as in `{"writer.max_tokens": 8192}`. `shard=(k, n)` takes
     the kth of n shares of the work. `serve` starts the server of each model for which no URL is given here.
     `max_cost` caps what the whole run spends, at the prices for a million prompt and completion tokens.
+
+    `stories` is a file, folder or Hub dataset whose stories become the anchors, from its `column`; a new run then
+    defaults to `grounded`. Those that resemble a story in an `exclude` file stay out. `pairs=True` skips the
+    negatives, and `pairs=False` adds them to a run that has skipped them.
     """
 
     def __init__(
@@ -55,6 +59,10 @@ class Run:
         max_cost: float | None = None,
         writer_prices: tuple[float, float] | None = None,
         judge_prices: tuple[float, float] | None = None,
+        stories: str | Path | None = None,
+        column: str | None = None,
+        exclude: str | Path | Sequence[str | Path] | None = None,
+        pairs: bool | None = None,
     ) -> None:
         if not 0 <= shard[0] < shard[1]:
             raise StorygenError(f"--shard {shard[0]}/{shard[1]}: K counts from 0 and must be less than N, as in 0/4.")
@@ -71,17 +79,25 @@ class Run:
             max_cost=max_cost,
             writer_prices=writer_prices,
             judge_prices=judge_prices,
+            anchors=None if stories is None else "given",
+            pairs=pairs,
         )
+        self._intake = Intake(stories, column, [exclude] if isinstance(exclude, str | Path) else exclude or ())
 
-    def anchors(self, n: int) -> Status:
-        """Write anchors until the run has `n`."""
-        job = Job(tuple_state.ANCHORS, n=_count("--n", n), shard=self._shard)
-        return self._perform(self._store(), job, Target(n, command="anchors"))
+    def anchors(self, n: int | None = None) -> Status:
+        """Write anchors until the run has `n`. Given stories cost no request, and by default all are taken."""
+        store = self._store()
+        n = anchors_wanted(store, n)
+        job = Job(frozenset() if store.stories else tuple_state.ANCHORS, n=n, shard=self._shard)
+        return self._perform(store, job, Target(n, command="anchors"))
 
     def expand(self, *, gated: bool = False) -> Status:
         """Write the missing stories of tuples not yet rejected; if `gated`, only where the step before has passed."""
         store = self._existing()
         job = Job(tuple_state.EXPAND_GATED if gated else tuple_state.EXPAND, shard=self._shard)
+        if store.stories:
+            # A given anchor's outline is still to be written.
+            job = replace(job, scope=job.scope | tuple_state.ANCHORS, n=store.stories.count, new_below=store.target.n)
         return self._perform(store, job, store.target._replace(command="expand --gated" if gated else "expand"))
 
     def judge(self, *, redo: bool = False) -> Status:
@@ -122,7 +138,8 @@ class Run:
             from storygen.runs.cluster import perform_on_ray
 
             perform_on_ray(execution, job, ray, ray_workers)
-        return self._completed(store)
+        require_enough_stories(job, target, status := self._completed(store))
+        return status
 
     def batch_export(
         self, out: str | Path, n: int | None = None, *, tuples: int | None = None, max_requests: int = 50_000
@@ -132,7 +149,7 @@ class Run:
         job, target = self._whole_job(store, n, tuples, f"batch export --out {shlex.quote(str(folder))}")
         label = "" if self._shard == (0, 1) else "-{}of{}".format(*self._shard)
         files = self._execution(store, target).in_batches(job).export(folder, label, max_requests)
-        self._completed(store)
+        require_enough_stories(job, target, self._completed(store))
         return files
 
     def batch_import(self, files: str | Path | Sequence[str | Path]) -> Status:
@@ -143,7 +160,7 @@ class Run:
 
     def estimate(
         self,
-        n: int,
+        n: int | None = None,
         *,
         pilot: int | None = None,
         hourly_price: float | None = None,
@@ -157,11 +174,14 @@ class Run:
         if not (hourly_price or 0) >= 0:
             raise StorygenError("--hourly-price: is not a number of 0 or more. Check the price.")
         overrides = overrides_from(self._overrides, writer_prices=writer_prices, judge_prices=judge_prices)
-        store = RunStore.prepare(self.directory, self._pipeline, overrides)
+        store = RunStore.prepare(self.directory, self._pipeline, overrides, take_in=self._intake)
         writer = store.recipe.pipeline.writer
         # Enough tuples to fill the writer's slots.
         usual = writer.concurrency * len(writer.urls or [""]) if writer.backend == "served" else 4
-        size = min(_count("--n", n), _count("--pilot", usual if pilot is None else pilot))
+        n = anchors_wanted(store, n) if n is None else checked("--n", n)
+        size = min(
+            n, store.stories.count if store.stories else n, checked("--pilot", usual if pilot is None else pilot)
+        )
         target = store.target._replace(n=max(size, store.target.n), command="run")
         self._perform(store, Job(tuple_state.RUN, n=size), target)
         # Beside an hourly price, only the token prices that are given now count.
@@ -170,7 +190,8 @@ class Run:
         return project(store, n, size, hourly_price, priced, self._serve)
 
     def status(self) -> Status:
-        store = self._existing()
+        RunStore.require(self.directory)
+        store = RunStore.prepare(self.directory, self._pipeline, self._overrides)
         from storygen.dataset.lost_work import missing_anchors, missing_journal
 
         if loss := missing_journal(store) or missing_anchors(store):
@@ -181,27 +202,17 @@ class Run:
         """One tuple, by default the first accepted. Given a `pipeline`, this shows prompts before any run exists."""
         if tuple_id is not None and not 0 <= tuple_id < MAX_TUPLES:
             raise StorygenError(f"--id {tuple_id}: tuples count from 0. Give the id of one.")
-        return preview_tuple(self._store() if self._pipeline else self._existing(), tuple_id)
+        if not (self._pipeline or self._intake.source):
+            RunStore.require(self.directory)
+        take_in = None if RunStore.exists(self.directory) else replace(self._intake, limit=(tuple_id or 0) + 1)
+        store = RunStore.prepare(self.directory, self._pipeline, self._overrides, take_in=take_in)
+        return preview_tuple(store, tuple_id)
 
     def _whole_job(self, store: RunStore, n: int | None, tuples: int | None, command: str) -> tuple[Job, Target]:
-        if n is not None and tuples is not None:
-            raise StorygenError("--n counts anchors and --tuples counts accepted tuples. Give only one of them.")
-        target = store.target._replace(command=command)
-        if n is not None:
-            target = Target(_count("--n", n), command=command)
-            job = Job(tuple_state.RUN, n=n, shard=self._shard)
-        elif tuples is not None or funnel_of(store).accepted < target.tuples:
-            target = target._replace(tuples=_count("--tuples", target.tuples if tuples is None else tuples))
-            share = share_of(store, target.tuples, self._shard)
-            job = Job(tuple_state.RUN, tuples=share, shard=self._shard)
-        elif end := max(target.n, BLOCK_SIZE * (max(store.blocks(), default=-1) + 1)):
-            job = Job(tuple_state.RUN, n=end, shard=self._shard, new_below=target.n)
-        else:
-            raise StorygenError("Say how much to make: --n N for N anchors, or --tuples N for N accepted tuples.")
-        return job, target
+        return whole_job(store, n, tuples, command, self._shard, self._intake.source is not None)
 
     def _store(self, redo: bool = False) -> RunStore:
-        return RunStore.prepare(self.directory, self._pipeline, self._overrides, redo)
+        return RunStore.prepare(self.directory, self._pipeline, self._overrides, redo, self._intake)
 
     def _existing(self, redo: bool = False) -> RunStore:
         RunStore.require(self.directory)
@@ -225,12 +236,10 @@ class Run:
         refuse_after_losses(store)
         if self._pipeline is not None or not RunStore.exists(self.directory):
             log.info(f"Pipeline: {store.recipe.path}")
+        if parts := store.recipe.english_only():
+            log.warning(
+                f"language is {store.recipe.pipeline.language}, but these are English only: {'; '.join(parts)}."
+            )
         served = [side for side in SIDES if self._serve and store.recipe.model(side).backend == "served"]
         ours = tuple(side for side in served if f"{side}.urls" not in self._overrides)
         return Execution(store, target.command, show_progress if self._progress else nullcontext, ours, target, redo)
-
-
-def _count(flag: str, value: int) -> int:
-    if not isinstance(value, int) or not 1 <= value <= MAX_TUPLES:
-        raise StorygenError(f"{flag} {value}: give a whole number from 1 to {MAX_TUPLES:,}.")
-    return value

@@ -23,6 +23,10 @@ class Status:
     # Rejected tuples, and all stories that failed, by `role: fault`.
     rejections: dict[str, int]
     failed_drafts: dict[str, int]
+    # Given texts that never became anchors, by reason.
+    skipped: dict[str, int]
+    # Accepted tuples that have their negatives, which with `--pairs` not all do.
+    whole: int
     # Replies that were asked for again, by `side: reason`.
     unusable_replies: dict[str, int]
     requests: dict[str, int]
@@ -71,7 +75,7 @@ def _next_step(store: RunStore, funnel: Funnel) -> str:
     if target.command == "run" or "batch" in target.command:
         return "run"
     if funnel.not_begun or Work.ANCHOR in waiting:
-        return f"anchors --n {target.n}"
+        return "expand" if store.stories else f"anchors --n {target.n}"
     if target.command == "expand --gated" and Work.JUDGE in waiting:
         return "judge"
     return "expand" if any(work.side == "writer" for work in waiting) else "judge"

@@ -26,6 +26,9 @@ class Topics:
         own = similarities[self._ids[aspect].index(option)]
         return float((own - similarities.mean()) / similarities.std(correction=0).clamp(min=1e-6))
 
+    def cosine(self, one: str, other: str) -> float:
+        return float(self._vector(one) @ self._vector(other))
+
     def _directions(self, options: list[Option]) -> Tensor:
         """What sets each option apart from the others. Cues are left out, or echoing one would be rewarded."""
         vectors = torch.stack([self._embed(f"{option.description} {option.claim or ''}") for option in options])

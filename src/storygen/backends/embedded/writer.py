@@ -15,7 +15,7 @@ from storygen.backends.replies import excerpt, story_reply
 from storygen.errors import StorygenError
 from storygen.recipe.recipe import Recipe
 from storygen.recipe.roles import ASPECTS
-from storygen.recipe.sentences import beginning
+from storygen.recipe.sentences import beginning, names_in
 from storygen.recipe.task import Task
 
 # What a prompt has below this line is written for the model, which goes on from there.
@@ -80,7 +80,7 @@ class EmbeddedWriter:
     def _instruction_and_start(self, task: Task) -> tuple[str, str]:
         instruction, *given = (part.strip() for part in _STORY_BEGINS.split(self._recipe.prompt(task), maxsplit=1))
         share = getattr(self._settings.embedded.keep, task.pivot) if task.pivot else 0
-        kept = beginning(task.anchor, share) if task.anchor and share else ""
+        kept = beginning(task.edited, share) if task.edited and share else ""
         return instruction, " ".join(part for part in (kept, *given) if part)
 
     def _encode(self, instruction: str, start: str) -> list[int]:
@@ -105,9 +105,14 @@ class EmbeddedWriter:
         runs = [self._tokens_of(phrase) for phrase in settings.avoid]
         if settings.max_copied_tokens:
             length, options = settings.max_copied_tokens + 1, self._recipe.options(task.config)
-            for field in (*ASPECTS, "setting"):
-                tokens = self._tokens_of(options[field].cue or options[field].description)
+            shown = [options[field] for field in (*ASPECTS, "setting") if field in options]
+            shown += [self._recipe.vocabulary[task.pivot][task.idea]] if task.pivot and task.idea else []
+            for option in shown:
+                tokens = self._tokens_of(option.cue or option.description)
                 runs += [tokens[start : start + length] for start in range(len(tokens) - length + 1)]
+        if self._recipe.given:
+            # A small model cannot leave a story's names out when asked to.
+            runs += [self._tokens_of(name)[:1] for name in names_in(task.anchor or task.story or "")]
         banned = defaultdict(set)
         for *before, last in runs:
             banned[tuple(before)].add(last)

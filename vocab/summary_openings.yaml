@@ -1,0 +1,23 @@
+# Each completes "Begin the first sentence with ...". Left to itself, a model begins most summaries with "In a".
+- a character's name
+- a character's name, then who they are
+- a character's trade, then their name
+- a character's age, then their name
+- an adjective that describes a character, then their name
+- a character's name in the possessive
+- the names of two characters
+- the name of a place, a ship or a firm that you invent
+- a word like "When", and the event that starts the plot
+- a word like "After", and what has just happened
+- a word like "While", and what someone is busy with
+- a word like "Although" or "Despite"
+- a past participle, and what has befallen a character
+- a present participle, and what a character is doing or hoping
+- a length of time
+- a year or a season
+- a number of people or things
+- an object that matters to the plot
+- the event that starts the plot, as the subject of the sentence
+- the group that the characters belong to
+- a tie of family or friendship
+- a character's purpose, as in "To pay a debt"
