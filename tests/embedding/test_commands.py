@@ -21,6 +21,8 @@ from storygen.embedding.significance import mcnemar, scored
 from storygen.errors import StorygenError
 from storygen.judging.voting import compare_by_llm
 
+pytestmark = pytest.mark.slow
+
 TRIPLES = toy_triples(40)
 DEV = Path(__file__).parents[3] / "shared" / "semeval" / "dev_track_a.jsonl"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -157,7 +159,6 @@ def test_compare_needs_a_model_or_an_llm_but_not_both(triples, tmp_path):
             storygen("compare", triples, "--out", tmp_path / "out.jsonl", *chosen)
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(not DEV.exists(), reason="the SemEval dev triples are not in ../shared/semeval")
 @pytest.mark.skipif(not try_to_load_from_cache(MINILM, "model.safetensors"), reason=f"{MINILM} is not downloaded")
 def test_minilm_gives_the_published_dev_accuracy():

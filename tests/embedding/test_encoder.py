@@ -15,6 +15,8 @@ from storygen.embedding.lengths import batches_by_length
 from storygen.embedding.vectors import unit
 from storygen.errors import StorygenError
 
+pytestmark = pytest.mark.slow
+
 STORIES = [row["anchor"] for row in toy_tuples(30)]
 LONG = FILLER * 3
 

@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 from storygen.embedding.name_masking import mask_names
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("story", "masked"),

@@ -25,7 +25,7 @@ pytestmark = pytest.mark.slow
 
 TRIPLES = [row | {"level": ("near", "far")[number % 3 > 0]} for number, row in enumerate(toy_triples(30))]
 CORPUS = [{"group": row["id"], "text": row[role]} for row in toy_tuples(12, 5) for role in ("anchor", "positive")]
-CORPUS += [{"group": None, "text": "word1 word2"}, {"group": "alone", "text": "word3"}, {"group": "", "text": "word4"}]
+CORPUS += [{"group": None, "text": "word1 word2"}, {"group": "n/a", "text": "word3"}, {"group": "n/a", "text": "word4"}]
 
 
 @pytest.fixture

@@ -1,6 +1,8 @@
 """Test sets from users' files: labelled triples, or a corpus whose stories fall into groups."""
 
 import json
+import logging
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +17,9 @@ from storygen.inputs.given import Triples, as_triples
 from storygen.inputs.sources import table_files
 from storygen.inputs.stories import Triple, read_stories
 from storygen.inputs.tables.any_file import read_records
-from storygen.inputs.tables.record import Record, column_key
+from storygen.inputs.tables.record import Record, column_key, is_missing
+
+logger = logging.getLogger("storygen")
 
 # What a header may hold, for finding one below a title.
 _KNOWN = ("anchor_text", "text_a", "text_b", "text_a_is_closer", "anchor", "story_a", "story_b", "group", "text")
@@ -75,11 +79,13 @@ def _read(given: Any, by: Sequence[str], column: str | None) -> LabelledSet:
             "text_a, text_b and text_a_is_closer, or stories with a group."
         )
     names = columns["group"] if "group" in by else columns.pop("group")
-    sizes = Counter(names)
-    numbers = {name: number for number, name in enumerate(name for name in sizes if name and sizes[name] > 1)}
+    sizes = Counter(name for name in names if not is_missing(name))
+    numbers = {name: number for number, name in enumerate(name for name in sizes if sizes[name] > 1)}
     if not numbers:
         raise StorygenError(f"{given}: no two stories share a 'group'. Give alike stories the same value there.")
     groups = np.array([numbers.get(name, -1) for name in names])
+    if alone := np.count_nonzero(groups < 0):
+        logger.info(f"{given}: {alone:,} stories share their group with no other, so they only distract.")
     return LabelledSet(str(given), read_stories(given, column), (), groups, columns)
 
 
@@ -104,4 +110,5 @@ def _as_text(value: Any) -> str:
         return ""
     if isinstance(value, bool | list | dict):
         return json.dumps(value, default=str, ensure_ascii=False)
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return unicodedata.normalize("NFKC", text).strip()
