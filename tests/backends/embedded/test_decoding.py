@@ -89,11 +89,11 @@ def test_stop_tokens_and_banned_runs():
 
 
 @pytest.mark.skipif(not cpu.is_x86_with_bf16(torch.device("cpu")), reason="needs an x86 processor with bf16")
-def test_packed_weights_give_the_same_logits():
+def test_weights_put_first_give_the_same_logits():
     model, tokens = make_model().bfloat16(), torch.tensor([[3, 4, 5]])
     with torch.inference_mode():
         plain = model(tokens).logits
-        cpu.pack_bf16(model)
+        cpu.speed_up_bf16(model)
         torch.testing.assert_close(model(tokens).logits, plain, atol=0.05, rtol=0.02)
 
 

@@ -12,6 +12,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
 from storygen.backends.embedded import cpu
+from storygen.backends.gpus import unseen_gpu
 from storygen.backends.replies import excerpt
 from storygen.devices import default_device, has_fast_bf16
 from storygen.errors import StorygenError
@@ -39,6 +40,8 @@ def load(
 ) -> Loaded:
     """`wanted` names the right kind of model for errors. `between_layers` may raise, to cut a long pass short."""
     device = default_device()
+    if device.type == "cpu" and (fault := unseen_gpu(torch.version.cuda)):
+        logger.warning(f"{fault} Until then, {name} runs on the processor.")
     dtype = torch.bfloat16 if has_fast_bf16(device) else torch.float32
     # For one new token in bf16, plain matrix products are faster on a CPU than the fused attention kernel.
     attention = {"attn_implementation": "eager"} if decodes and cpu.is_x86_with_bf16(device) else {}
@@ -65,7 +68,7 @@ def load(
     if packs_fp16:
         cpu.pack_fp16(model)
     elif cpu.is_x86_with_bf16(device):
-        cpu.pack_bf16(model)
+        cpu.speed_up_bf16(model)
     for layers in (module for module in model.modules() if isinstance(module, torch.nn.ModuleList)):
         for layer in layers:
             layer.register_forward_pre_hook(lambda *_: between_layers())
