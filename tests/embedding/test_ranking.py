@@ -7,7 +7,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from fake_server import FakeServer, failure
+from fake_server import Call, FakeServer, completion, failure
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -55,6 +55,7 @@ def server():
         yield fake
 
 
+@pytest.mark.slow
 def test_neighbours_are_shuffled_ranked_and_written_by_their_ids(cli, server, tmp_path):
     bad = [{"id": 1, "text": ""}, {"id": 2, "text": ROWS[0]["text"]}, {"id": 3, "text": "long " * 2000}]
     corpus, out = save(tmp_path / "stories.jsonl", [*bad[:1], *ROWS, *bad[1:]]), tmp_path / "out.jsonl"
@@ -83,6 +84,7 @@ def test_an_unusable_ranking_is_counted_and_asked_again(corpus, server, caplog):
     assert (len(server.calls), "1 invalid_answer" in caplog.text) == (4, True)
 
 
+@pytest.mark.slow
 def test_a_stopped_ranking_keeps_its_groups_and_answers(corpus, server, tmp_path, monkeypatch):
     job = {"out": tmp_path / "out.jsonl", "judge_url": server.url, **QUICK}
     expected = rank(corpus, **job | {"out": None})
@@ -155,3 +157,22 @@ def test_a_model_finds_the_neighbours(cli, server, tmp_path):
     corpus, out = save(tmp_path / "stories.jsonl", [{"text": text} for text in texts]), tmp_path / "out.jsonl"
     cli("rank", "--from", corpus, "--out", out, "--judge-url", server.url, "--model", STORED_MODEL, "--group-size", 4)
     assert sorted(sorted(shown(call)) for call in server.calls) == [[0, 2, 4, 6], [1, 3, 5, 7]]
+
+
+@pytest.mark.slow
+def test_ranking_through_batch_files(cli, corpus, server, tmp_path):
+    out, folder = tmp_path / "out.jsonl", tmp_path / "requests"
+    command = ("rank", "--from", corpus, "--out", out, "--group-size", 6, "--groups-per-story", 1)
+    cli(*command, "--batch-export", folder)
+    requests = [json.loads(line) for file in folder.glob("*.jsonl") for line in file.read_text().splitlines()]
+    results = [
+        {"custom_id": request["custom_id"], "response": {"status_code": 200, "body": completion(judge(call))}}
+        for request in requests
+        for call in [Call(0, request["body"], {})]
+    ]
+    first, rest = save(tmp_path / "first.jsonl", results[2:]), save(tmp_path / "rest.jsonl", results[:2])
+    assert "answers would be lost" in cli(*command, "--seed", 7, "--batch-import", first).err
+    cli(*command, "--batch-import", first)
+    assert not out.exists()
+    assert cli(*command, "--batch-import", rest).code == 0
+    assert [json.loads(line) for line in out.read_text().splitlines()] == rank(corpus, judge_url=server.url, **QUICK)

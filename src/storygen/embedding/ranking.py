@@ -71,7 +71,9 @@ def rank(
     if path and (rows := _earlier_rows(path, about)) and not under_way:
         logger.info(f"{path} already holds these rankings, so nothing is asked.")
         return rows
-    groups = _read_groups(kept, grouping, len(texts), under_way or bool(batch and batch.results)) if kept else None
+    ordered = bool(path and any(path.with_name(f"{path.name}.pending").glob("*.ticket")))
+    paid_for = under_way or ordered or bool(batch and batch.results)
+    groups = _read_groups(kept, grouping, len(texts), paid_for) if kept else None
     if groups is None:
         draw = np.random.default_rng(int(digest(seed), 16))
         found = neighbour_groups(_vectors(texts, model, mask_names), group_size, groups_per_story, draw)
