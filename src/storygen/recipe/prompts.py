@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sized
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +58,13 @@ class _BoundedJinja(ImmutableSandboxedEnvironment):
 
 _JINJA = _BoundedJinja(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 _JINJA.filters["counted"] = _counted
+# A command reads its recipe several times, and compiling is half of that work.
+_compiled = lru_cache(maxsize=64)(_JINJA.bounded)
+
+
+@lru_cache(maxsize=64)
+def _names_in(source: str) -> set[str]:
+    return meta.find_undeclared_variables(_JINJA.parse(source))
 
 
 @dataclass(frozen=True)
@@ -69,7 +77,7 @@ class Prompt:
     def read(cls, path: Path) -> "Prompt":
         source = read_text(path, MAX_BYTES)
         try:
-            return cls(path, source, _JINJA.bounded(source))
+            return cls(path, source, _compiled(source))
         except TemplateSyntaxError as error:
             raise StorygenError(f"{path}, line {error.lineno}: {error.message} Mend the Jinja template.") from None
         except (RecursionError, SyntaxError):
@@ -77,7 +85,7 @@ class Prompt:
 
     def check(self, values: dict[str, Any], required: tuple[str, ...]) -> None:
         """Find faults before any request is paid for, in branches that `values` do not reach too."""
-        used = meta.find_undeclared_variables(_JINJA.parse(self.source))
+        used = _names_in(self.source)
         for name in sorted(used - set(values) - set(_JINJA.globals)):
             raise StorygenError(f"{self.path}: '{name}' is undefined. {suggest(name, values)}")
         for name in required:
