@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from storygen.embedding.kept_vectors import KeptVectors
+from storygen.progress import tracked
 
 # So much of the corpus is held while the rest is read past it.
 _HELD_BYTES = 2**27
@@ -82,7 +83,8 @@ def nearest_stories(kept: KeptVectors, queries: np.ndarray, measure: Measure, to
 def nearest_pairs(kept: KeptVectors, measure: Measure, top: int) -> list[Match]:
     """Every pair of distinct stories is compared once. A story that stands in several rows is a pair by itself."""
     best, repeated = _Best(top, len(measure.shares)), np.bincount(kept.of_row) > 1
-    for left, right, cosines in _tiles(kept):
+    tiles = len(kept.blocks) * (len(kept.blocks) + 1) // 2
+    for left, right, cosines in tracked(_tiles(kept), "Comparing", tiles):
         scores = measure.scores(cosines)
         if left is right:
             twice = np.tri(len(left), dtype=bool)
