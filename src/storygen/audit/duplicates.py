@@ -1,5 +1,6 @@
 """Stories that stand twice: in two tuples, or in two roles of one."""
 
+from array import array
 from collections.abc import Iterator, Mapping
 from itertools import combinations
 from typing import NamedTuple
@@ -10,7 +11,6 @@ from numpy.typing import NDArray
 
 from storygen.audit.findings import MAX_EXAMPLES, Finding, Result, tuples
 from storygen.audit.words import Words, jaccard
-from storygen.recipe.roles import ROLES
 
 # The Jaccard similarity of two stories' word triples from which they are near duplicates.
 NEAR = 0.6
@@ -24,7 +24,7 @@ class Duplicate(NamedTuple):
 
 def copied_roles(stories: Mapping[str, Words]) -> tuple[str, str] | None:
     """Two roles with the same words; or a positive that is nearly its anchor, which only a negative may be."""
-    for first, second in combinations(ROLES, 2):
+    for first, second in combinations(stories, 2):
         if stories[first].words == stories[second].words:
             return first, second
     anchor, positive = (set(stories[role].runs(3).tolist()) for role in ("anchor", "positive"))
@@ -39,27 +39,32 @@ class Duplicates:
         # The 16 low bits of each MinHash value, so that four make one 64-bit key of a band.
         self._signatures = bytearray()
         self._fingerprints: list[int] = []
+        # The tuple of each story.
+        self._owners = array("q")
         self._copies: dict[int, tuple[str, str]] = {}
 
     def add(self, stories: Mapping[str, Words]) -> None:
+        number = self._owners[-1] + 1 if self._owners else 0
         if roles := copied_roles(stories):
-            self._copies[len(self._fingerprints) // len(ROLES)] = roles
-        for role in ROLES:
+            self._copies[number] = roles
+        for story in stories.values():
             self._minhash.clear()
-            self._minhash.update_batch((stories[role].runs(3) >> np.uint64(32)).tolist())
+            self._minhash.update_batch((story.runs(3) >> np.uint64(32)).tolist())
             self._signatures += self._minhash.hashvalues.astype(np.uint16).tobytes()
-            self._fingerprints.append(hash(b" ".join(stories[role].words)))
+            self._fingerprints.append(hash(b" ".join(story.words)))
+            self._owners.append(number)
 
     def find(self) -> dict[int, Duplicate]:
         """Each tuple that has a story of an earlier tuple, with that tuple."""
         found: dict[int, Duplicate] = {}
-        for later, earlier, exact in self._pairs():
-            for one, other in zip((later // len(ROLES)).tolist(), (earlier // len(ROLES)).tolist(), strict=True):
+        owners = np.array(self._owners)
+        for later, earlier, exact in self._pairs(owners):
+            for one, other in zip(owners[later].tolist(), owners[earlier].tolist(), strict=True):
                 if one != other:
                     found.setdefault(one, Duplicate(other, exact))
         return dict(sorted(found.items()))
 
-    def _pairs(self) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp], bool]]:
+    def _pairs(self, owners: NDArray[np.int64]) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp], bool]]:
         """Locality-sensitive hashing by sorting: a dictionary for each band would take a gigabyte."""
         if not self._fingerprints:
             return
@@ -67,7 +72,7 @@ class Duplicates:
         signatures = np.frombuffer(self._signatures, np.uint16).reshape(-1, _PERMUTATIONS)
         for band in signatures.view(np.uint64).T:
             later, earlier = _first_with_same_key(band)
-            apart = later // len(ROLES) != earlier // len(ROLES)
+            apart = owners[later] != owners[earlier]
             later, earlier = later[apart], earlier[apart]
             near = (signatures[later] == signatures[earlier]).sum(axis=1) >= NEAR * _PERMUTATIONS
             yield later[near], earlier[near], False

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from storygen.audit.findings import MAX_EXAMPLES, Finding, Result, share_of, tuples
+from storygen.audit.rows import is_retelling
 from storygen.audit.words import Words
 from storygen.dataset.spool import Row
 from storygen.recipe.option_mentions import quoted_options
-from storygen.recipe.roles import ASPECTS, ROLES
+from storygen.recipe.roles import ASPECTS
 from storygen.recipe.vocabulary import Option, Vocabulary
 
 # The share of tuples from which leaks are a fault: now and then a story has a "fall from grace" of its own accord.
@@ -30,12 +31,13 @@ class Leaks:
         return option, Words(option.name).words[-1]
 
     def add(self, place: int, row: Row, stories: Mapping[str, Words]) -> None:
-        if not row["configs"]:
+        if not row["configs"] or is_retelling(row):
             return
         self._checked += 1
         named = set()
-        for role in ROLES:
-            own = [self._option(aspect, row["configs"][role][aspect]) for aspect in ASPECTS]
+        for role in stories:
+            config = row["configs"][role]
+            own = [self._option(aspect, config[aspect]) for aspect in ASPECTS if config[aspect]]
             if possible := [option for option, word in own if word in stories[role].words]:
                 named |= {option.name for option in quoted_options(row[role], possible)}
         if named:

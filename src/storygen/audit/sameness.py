@@ -57,7 +57,7 @@ def _openings(rows: Mapping[int, Row]) -> Holders:
     """Each opening is counted in the role that uses it most."""
     by_role: dict[tuple[str, str], list[int]] = defaultdict(list)
     for place, row in rows.items():
-        for role in ROLES:
+        for role in filter(row.get, ROLES):
             words = _OPENING_WORD.findall(row[role][:200].replace("\u2019", "'"))
             by_role[role, " ".join(words[:OPENING_WORDS]).capitalize()].append(place)
     return {opening: places for (_, opening), places in sorted(by_role.items(), key=lambda item: len(item[1]))}
@@ -69,7 +69,7 @@ def _names(rows: Mapping[int, Row]) -> Holders:
     tuples_with: Counter[str] = Counter()
     holders: Holders = defaultdict(list)
     for place, row in rows.items():
-        text = "\n".join(row[role] for role in ROLES)
+        text = "\n".join(row[role] for role in filter(row.get, ROLES))
         words = set(_WORD.findall(text))
         inside.update(_INSIDE_SENTENCE.findall(text))
         tuples_with.update(words)

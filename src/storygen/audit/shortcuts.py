@@ -13,6 +13,8 @@ from storygen.recipe.roles import PIVOTS, ROLES
 # The paper's design has the positive longer in 40% of tuples, which alone picks it in about 70%.
 LENGTH_LIMIT = 0.8
 OVERLAP_LIMIT = 0.65
+# A retelling keeps the few words that its plot cannot do without, which an edit of it may lose.
+RETOLD_OVERLAP_LIMIT = 0.7
 _CANDIDATES = ROLES[1:]
 
 
@@ -20,13 +22,19 @@ class Shortcuts:
     def __init__(self) -> None:
         self._overlaps: list[list[float]] = []
         self._lengths: list[list[int]] = []
+        self._places: list[int] = []
+        self._retold = False
 
-    def add(self, stories: Mapping[str, Words]) -> None:
+    def add(self, place: int, stories: Mapping[str, Words], retold: bool) -> None:
+        self._places.append(place)
+        self._retold |= retold
         anchor = set(stories["anchor"].words)
         self._overlaps.append([jaccard(anchor, set(stories[role].words)) for role in _CANDIDATES])
         self._lengths.append([len(stories[role]) for role in ROLES])
 
-    def result(self, places: list[int]) -> Result:
+    def result(self) -> Result:
+        if not (places := self._places):
+            return Result(None, [])
         overlaps, lengths = np.array(self._overlaps), np.array(self._lengths)
         by_overlap, by_length = _wins(overlaps), _wins(lengths[:, 1:])
         overlap, length = _accuracy(by_overlap), _accuracy(by_length)
@@ -36,14 +44,15 @@ class Shortcuts:
         }
         findings = []
         count = len(places)
-        if at_least(overlap * count, count) > OVERLAP_LIMIT:
+        if at_least(overlap * count, count) > (RETOLD_OVERLAP_LIMIT if self._retold else OVERLAP_LIMIT):
             worst = np.argsort(overlaps[:, 1:].mean(axis=1) - overlaps[:, 0])[:MAX_EXAMPLES]
             findings.append(
                 Finding(
                     "overlap_shortcut",
                     f"Choosing the story that shares more words with the anchor finds the positive in {overlap:.0%} "
                     "of triples, so a model need not read the plot.",
-                    "Keep the anchor out of the positive's prompt, and give the two different names and settings.",
+                    "Use `storygen export --format track-a --balanced`. For the next run, have the positive's prompt "
+                    "ask for other names, another setting and none of the anchor's words.",
                     [places[number] for number in worst],
                 )
             )
@@ -52,9 +61,10 @@ class Shortcuts:
                 Finding(
                     "negatives_share_wording",
                     f"Choosing the story that shares fewer words with the anchor finds the positive in "
-                    f"{1 - overlap:.0%} of triples. That comes with the method: negatives are edits of the anchor.",
-                    "A model can learn this rule in place of the plot. Choose checkpoints on labelled real triples "
-                    "with `storygen train --dev FILE`, not on held-out tuples alone.",
+                    f"{1 - overlap:.0%} of triples."
+                    + ("" if self._retold else " That comes with the method: negatives are edits of the anchor."),
+                    "A model can learn this rule in place of the plot. Use `storygen export --format track-a "
+                    "--balanced`, and choose checkpoints on labelled real triples with `storygen train --dev FILE`.",
                     is_note=True,
                 )
             )

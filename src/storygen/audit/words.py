@@ -43,7 +43,7 @@ class Words:
 
 
 def tuple_words(row: dict[str, Any]) -> dict[str, Words]:
-    return {role: Words(row[role]) for role in ROLES}
+    return {role: Words(row[role]) for role in ROLES if row[role] is not None}
 
 
 def jaccard(first: set[Any], second: set[Any]) -> float:

@@ -6,6 +6,7 @@ from typing import Any
 
 from storygen.audit.findings import Finding, Result, at_least, share_of
 from storygen.audit.options import option_name
+from storygen.audit.rows import is_retelling
 from storygen.dataset.spool import Row
 from storygen.recipe.roles import ASPECTS, FIELDS, PIVOTS, ROLES
 from storygen.recipe.vocabulary import Vocabulary
@@ -28,17 +29,19 @@ class Yields:
         if row["verdict"] == "pending":
             return
         failed_role = row["reason"].partition(":")[0] if row["reason"] else None
-        anchor = row["configs"]["anchor"]
+        # A given story has no options, so those of its retelling stand for the tuple.
+        anchor = row["configs"]["positive" if is_retelling(row) else "anchor"]
         keys: list[Key] = [("all",), *(("anchor", field, anchor[field]) for field in FIELDS)]
         keys += [("pair", one, anchor[one], other, anchor[other]) for one, other in combinations(ASPECTS, 2)]
         self._count(keys, failed_role is not None)
         # Judging stops at a tuple's first failure, so the negatives after it say nothing about their options.
-        for role in ROLES[: ROLES.index(failed_role) + 1] if failed_role else ROLES:
+        for role in ROLES[: ROLES.index(failed_role) + 1] if failed_role else filter(row.get, ROLES):
             if aspect := PIVOTS.get(role):
                 new = row["configs"][role][aspect]
                 self._count([("new", aspect, new), ("pivot", aspect, anchor[aspect], aspect, new)], role == failed_role)
 
     def _count(self, keys: list[Key], failed: bool) -> None:
+        keys = [key for key in keys if all(key)]
         self._tried.update(keys)
         if failed:
             self._failed.update(keys)

@@ -9,10 +9,13 @@ from storygen.cli.output import plain
 
 
 def print_report(report: Mapping[str, Any]) -> None:
-    print(plain(f"{report['source']}: {report['tuples']:,} {'accepted ' if report['funnel'] else ''}tuples"))
+    kind = "pairs" if report["tuples"] and not report["shortcuts"] else "tuples"
+    print(plain(f"{report['source']}: {report['tuples']:,} {'accepted ' if report['funnel'] else ''}{kind}"))
     for title, text in [*_run_lines(report), *_text_lines(report)]:
         if text:
             _print_wrapped(f"  {title:<12}", text)
+    if report["review"]:
+        print_review(report["review"])
     print()
     for kind in ("warnings", "notes"):
         for finding in report[kind]:
@@ -21,7 +24,17 @@ def print_report(report: Mapping[str, Any]) -> None:
             _print_wrapped(" " * (len(kind) + 1), finding["remedy"])
     if not report["warnings"]:
         print("No warnings.")
+    if advice := report["export"]:
+        _print_wrapped("Export: ", f"use `storygen export {advice['options']}`: {advice['reason']}.")
     print(plain(f"Page: {report['page']}"))
+
+
+def print_review(figures: Mapping[str, Any]) -> None:
+    from storygen.audit.review.figures import review_lines
+
+    print("\nReview by people, with 95% intervals in brackets")
+    for label, text in review_lines(figures):
+        print(f"  {label:<48}{text}")
 
 
 def _print_wrapped(start: str, text: str) -> None:
@@ -36,6 +49,11 @@ def _run_lines(report: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     if funnel := report["funnel"]:
         yield "Funnel", ", ".join(f"{funnel[name]:,} {name}" for name in ("anchors", "accepted", "rejected", "pending"))
         yield "Rejected", "; ".join(f"{reason} {count:,}" for reason, count in funnel["rejections"].items())
+        yield "Skipped", "; ".join(f"{reason} {count:,}" for reason, count in funnel["skipped"].items())
+        drafts = list(funnel["failed_drafts"].items())
+        more = f"; {len(drafts) - 6} more reasons" if len(drafts) > 6 else ""
+        listed = "; ".join(f"{reason} {count:,}" for reason, count in drafts[:6])
+        yield "Drafts", listed and f"failed for {listed}{more}. The page shows some of each."
         yield "Unusable", "; ".join(f"{reason} {count:,}" for reason, count in funnel["unusable_replies"].items())
         yield "Tokens", ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in funnel["tokens"].items())
     if yields := report["yield"]:
@@ -48,13 +66,16 @@ def _run_lines(report: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def _text_lines(report: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    from storygen.audit.targets import target_lines
+
     if not report["tuples"]:
         return
-    overlap, length = (report["shortcuts"][rule]["accuracy"] for rule in ("overlap", "length"))
-    yield (
-        "Shortcuts",
-        f"the positive shares more words with the anchor in {overlap:.1%} of triples, and is longer in {length:.1%}",
-    )
+    if report["shortcuts"]:
+        overlap, length = (report["shortcuts"][rule]["accuracy"] for rule in ("overlap", "length"))
+        shares = f"shares more words with the anchor in {overlap:.1%} of triples"
+        yield "Shortcuts", f"the positive {shares}, and is longer in {length:.1%}"
+    for number, (label, text) in enumerate(target_lines(report["targets"])):
+        yield "" if number else "Targets", f"{label}: {text}"
     for kind in ("openings", "names", "phrases"):
         yield (
             kind.capitalize(),

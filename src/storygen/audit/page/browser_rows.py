@@ -8,6 +8,7 @@ from itertools import zip_longest
 
 from storygen.audit.all_checks import Audit
 from storygen.audit.options import option_name
+from storygen.audit.rows import is_retelling
 from storygen.dataset.spool import Row, Spool
 from storygen.recipe.roles import FIELDS, ROLES
 
@@ -49,12 +50,13 @@ def _browser_row(row: Row, flags: list[str], audit: Audit) -> Row:
         text = row[role]
         if text and len(text) > MAX_STORY_CHARACTERS:
             text = text[:MAX_STORY_CHARACTERS] + " [cut here, on this page only]"
-        config = row["configs"][role] if row["configs"] else None
+        config = row["configs"].get(role) if row["configs"] else None
         scores = row["scores"][role] if row["scores"] else {}
         stories.append(
             {
                 "text": text,
-                "config": config and [option_name(audit.vocabulary, field, config[field]) for field in FIELDS],
+                "config": config
+                and [config[field] and option_name(audit.vocabulary, field, config[field]) for field in FIELDS],
                 "scores": {name: round(score, 2) for name, score in scores.items() if score is not None},
             }
         )
@@ -64,6 +66,9 @@ def _browser_row(row: Row, flags: list[str], audit: Audit) -> Row:
         "verdict": row["verdict"],
         "reason": row["reason"],
         "flags": flags,
+        "retold": is_retelling(row),
+        "title": ((row.get("source") or {}).get("title") or "")[:300],
+        "outline": (row.get("outline") or "")[:MAX_STORY_CHARACTERS],
         "stories": stories,
     }
 

@@ -7,12 +7,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from storygen.audit.all_checks import Audit
 from storygen.audit.page.browser_rows import browser_data
+from storygen.audit.review.figures import review_lines
+from storygen.audit.targets import target_lines
 from storygen.dataset.spool import Spool
 from storygen.recipe.roles import FIELDS, ROLES
 
 _LOADER = PackageLoader("storygen.audit.page", "templates")
 _JINJA = Environment(loader=_LOADER, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 _JINJA.filters |= {"number": "{:,}".format, "percent": "{:.1%}".format, "zip": zip}
+_JINJA.globals |= {"review_lines": review_lines, "target_lines": target_lines}
 
 
 def render_page(audit: Audit, spool: Spool) -> str:

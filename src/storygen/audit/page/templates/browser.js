@@ -53,22 +53,24 @@ function wordDiff(before, after) {
   return runs.filter(([, text]) => text);
 }
 
-function storyText(story, anchor, role) {
+function storyText(story, edited, role) {
   if (story.text === null) return [element("span", "quiet", "Not written.")];
-  if (!role.startsWith("negative") || !byId("diffs").checked || anchor.text === null) return [story.text];
-  return wordDiff(anchor.text, story.text).map(([tag, text]) => element(tag, "", text));
+  if (!role.startsWith("negative") || !byId("diffs").checked || edited.text === null) return [story.text];
+  return wordDiff(edited.text, story.text).map(([tag, text]) => element(tag, "", text));
 }
 
 function storyCard(row, role, index) {
-  const [story, anchor] = [row.stories[index], row.stories[0]];
+  // The story that the negatives are edits of.
+  const [story, edited] = [row.stories[index], row.stories[row.retold ? 1 : 0]];
   const fault = row.reason?.startsWith(`${role}:`) ? row.reason.slice(role.length + 1) : "";
   const config = (story.config ?? []).flatMap((name, field) => {
-    const option = element(name === anchor.config[field] ? "span" : "b", "", name);
+    const option = element(name === edited.config?.[field] ? "span" : "b", "", name);
     option.title = fields[field];
-    return field ? [" · ", option] : [option];
-  });
+    return name ? [" · ", option] : [];
+  }).slice(1);
+  if (!index && row.retold) config.push([row.title, row.outline].filter(Boolean).join(": "));
   const scores = Object.entries(story.scores).map(([name, score]) => `${name}\u00a0${score}`);
-  const text = element("p", "text", ...storyText(story, anchor, role));
+  const text = element("p", "text", ...storyText(story, edited, role));
   text.dir = "auto";
   return element(
     "article",
@@ -115,7 +117,7 @@ addChoice("verdict", (row) => [row.verdict]);
 addChoice("reason", (row) => [row.reason]);
 addChoice("finding", (row) => row.flags);
 // Anchors all have one length, so that filter goes by the positive.
-fields.forEach((field, index) => addChoice(field, (row) => [row.stories[field === "length" ? 1 : 0].config?.[index]]));
+fields.forEach((field, index) => addChoice(field, (row) => [row.stories[field === "length" || row.retold ? 1 : 0].config?.[index]]));
 addFilter("text or id", Object.assign(element("input"), { type: "search" }), (row, value) =>
   /^\d+$/.test(value) ? row.id === value : row.stories.some(({ text }) => text?.toLowerCase().includes(value.toLowerCase())),
 );

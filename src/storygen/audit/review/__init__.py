@@ -1,0 +1,1 @@
+"""A check by people: a blind sample in a spreadsheet, their answers, and how far they agree."""
