@@ -20,7 +20,7 @@ def ids(path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["a.parquet", "a.jsonl", "folder"])
+@pytest.mark.parametrize("name", ["a.parquet", "a.jsonl", "a.csv", "folder"])
 def test_a_run_comes_back_as_it_was(tmp_path, judged_run, name):
     export(judged_run, out=tmp_path / name)
     assert list(read_tuples(tmp_path / name)) == list(read_tuples(judged_run))
@@ -33,7 +33,7 @@ def test_thresholds(tmp_path, rows, caplog):
     good = [row["id"] for row in rows[1:] if all(min(own.values()) >= 4 for own in row["scores"].values())]
     assert ids(out) == [0, *good] and result["dropped"] == {"low_score": 119 - len(good)}
     assert "1 of the tuples have no scores" in caplog.text
-    assert pq.read_schema(out).equals(SCHEMA)
+    assert list(pq.read_schema(out))[: len(SCHEMA)] == list(SCHEMA)
     export(source, out=out, min_score={"theme": 5})
     assert ids(out)[1:] == [row["id"] for row in rows[1:] if all(own["theme"] == 5 for own in row["scores"].values())]
 

@@ -24,6 +24,10 @@ def rows():
     return made_tuples(8)
 
 
+def bare(source):
+    return [row | {"provenance": None} for row in read_tuples(source)]
+
+
 def everything_in(repo):
     """With Parquet unpacked, as its text and metadata are compressed or encoded."""
     texts = []
@@ -43,7 +47,9 @@ def test_a_run_goes_up_privately_in_one_commit_and_comes_back(hub, judged_run):
     repo, rows = hub.repos["me/tales"], list(read_tuples(judged_run))
     assert repo.private and len(repo.commits) == 1
     assert sorted(repo.commits[0]) == sorted(result["uploaded"]) == sorted(result["files"])
-    assert list(read_tuples("me/tales")) == rows
+    assert list(read_tuples("me/tales")) == [
+        row | {"provenance": row["provenance"] | {"run": "me/tales"}} for row in rows
+    ]
     _, header, card = repo.files["README.md"].decode().split("---\n", 2)
     assert yaml.safe_load(header)["license"] == "cc-by-4.0"
     assert yaml.safe_load(header)["configs"][0]["data_files"] == [{"split": "train", "path": "data/train-*.parquet"}]
@@ -66,7 +72,7 @@ def test_later_pushes_send_only_changes_and_remove_stale_shards(hub, judged_run,
     assert sorted(repo.commits[-1]) == ["README.md", "data/train-00002.parquet", "data/train-00003.parquet"]
 
     assert push("me/tales", data=judged_run)["removed"] == ["data/train-00003.parquet"]
-    assert list(read_tuples("me/tales")) == list(read_tuples(judged_run)) and "notes.md" in repo.files
+    assert bare("me/tales") == bare(judged_run) and "notes.md" in repo.files
 
 
 def test_public_only_when_asked(hub, rows_file):
@@ -94,7 +100,7 @@ def test_it_goes_on_after_faults_without_sending_a_shard_twice(hub, rows_file, f
     push("me/tales", data=rows_file)
     assert not hub.faults and len(hub.repos["me/tales"].commits) == 1
     assert hub.count("store") == 1 + faults.count(("store", "drop"))
-    assert list(read_tuples("me/tales")) == list(read_tuples(rows_file))
+    assert bare("me/tales") == bare(rows_file)
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,8 @@ class Cut(NamedTuple):
     dropped: dict[str, int]
     # Kept although a threshold was given, because they have no scores.
     unscored: int
+    # Of the rows that are kept.
+    ids: list[int]
 
 
 def score_floors(min_score: float | Mapping[str, float] | None) -> dict[str, float]:
@@ -44,6 +46,7 @@ def cut(
     *,
     floors: Mapping[str, float],
     dedupe: bool,
+    drop_rejected: bool,
     exclude: Sequence[str | Path],
     validation: float,
     seed: int,
@@ -51,8 +54,11 @@ def cut(
     overlap = EvaluationOverlap(exclude) if exclude else None
     duplicates = Duplicates()
     dropped: Counter[str] = Counter()
-    draws, unscored = [], set()
+    draws, ids, unscored = [], [], set()
     for row in rows:
+        if drop_rejected and row["review"] and row["review"]["rejected"]:
+            dropped["rejected_by_people"] += 1
+            continue
         scores = scores_of(row)
         if any(score < floors.get(name, 1) for _, name, score in scores):
             dropped["low_score"] += 1
@@ -67,6 +73,7 @@ def cut(
         if dedupe or validation:
             duplicates.add(stories)
         place = spool.append(row)
+        ids.append(row["id"])
         draws.append(digest(seed, row["anchor"]))
         if floors and not scores:
             unscored.add(place)
@@ -78,7 +85,7 @@ def cut(
     for place, duplicate in found.items():
         draws[place] = draws[duplicate.of]
     splits = _split(kept, draws, validation) if validation and kept else {"train": kept}
-    return Cut(splits, dict(dropped), len(unscored.intersection(kept)))
+    return Cut(splits, dict(dropped), len(unscored.intersection(kept)), [ids[place] for place in kept])
 
 
 def _split(places: list[int], draws: list[str], share: float) -> dict[str, list[int]]:

@@ -1,4 +1,4 @@
-"""Writing rows as Parquet or JSONL. The same rows always give the same bytes."""
+"""Writing rows as Parquet, JSONL or CSV. The same rows always give the same bytes."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -9,15 +9,26 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from storygen.dataset.schema import METADATA_KEY, SCHEMA, SHARD_FORMAT
+from storygen.audit.csv_files import write_rows
+from storygen.dataset.schema import GIVEN_SCHEMA, METADATA_KEY, SHARD_FORMAT
 from storygen.dataset.spool import Row
 
 # Small row groups, with a page index, are what the Hub's viewer reads best.
 _ROW_GROUP = 1000
 
+_TEXT = pa.string()
+_PROVENANCE = [
+    ("run", _TEXT),
+    ("id", pa.int64()),
+    *((name, _TEXT) for name in ("pipeline", "fingerprint", "writer", "judge")),
+]
+_REVIEW = [("reviewers", pa.int32()), ("rejected", pa.bool_())]
+
 
 def tuple_schema(metadata: Mapping[str, Any]) -> pa.Schema:
-    return SCHEMA.with_metadata({METADATA_KEY: json.dumps({"format": SHARD_FORMAT, **metadata})})
+    """The shards' columns, and those that only an export has."""
+    fields = [*GIVEN_SCHEMA, ("provenance", pa.struct(_PROVENANCE)), ("review", pa.struct(_REVIEW))]
+    return pa.schema(fields, {METADATA_KEY: json.dumps({"format": SHARD_FORMAT, **metadata})})
 
 
 def write_parquet(path: Path, rows: Iterable[Row], schema: pa.Schema) -> int:
@@ -37,3 +48,14 @@ def write_jsonl(path: Path, rows: Iterable[Row], schema: pa.Schema) -> int:
             file.write(json.dumps({column: row[column] for column in columns}) + "\n")
             count += 1
     return count
+
+
+def write_csv(path: Path, rows: Iterable[Row], schema: pa.Schema) -> int:
+    def cell(value: Any) -> Any:
+        return json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value
+
+    columns = schema.names
+    return write_rows(path, columns, ([cell(row[column]) for column in columns] for row in rows))
+
+
+WRITERS = {".parquet": write_parquet, ".jsonl": write_jsonl, ".csv": write_csv}

@@ -35,11 +35,15 @@ def public_name(model: str) -> str:
     return LOCAL_MODEL if Path(model).exists() or (slash and folder in _USUAL_FOLDERS) else model
 
 
+def public_pipeline(name: str) -> str:
+    return name if re.fullmatch(r"[\w .+-]{1,60}", name) else "custom"
+
+
 def provenance(store: RunStore) -> dict[str, Any]:
     """What a published file's metadata says of its run."""
     pipeline = store.recipe.pipeline
     return {
-        "pipeline": pipeline.name if re.fullmatch(r"[\w .+-]{1,60}", pipeline.name) else "custom",
+        "pipeline": public_pipeline(pipeline.name),
         "seed": pipeline.seed,
         "models": {side: public_name(store.recipe.model(side).model) for side in SIDES},
         "fingerprint": store.planner.fingerprints.recipe,
