@@ -61,7 +61,7 @@ class Job:
     def plan(self, planner: Planner, history: History) -> Plan:
         """The tuple's plan, with only the requests that this job takes on."""
         plan = planner.plan(history)
-        requests = planner.ahead(history, plan) if self.ahead else plan.requests  # type: ignore[attr-defined]
+        requests = planner.ahead(history, plan) if self.ahead else plan.requests
         plan.requests = [request for request in requests if request.work in self.scope]
         return plan
 

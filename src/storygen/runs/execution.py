@@ -10,6 +10,7 @@ from storygen.backends.asking import Asking, opened
 from storygen.backends.batch_files import Paths, result_files
 from storygen.backends.gpus import must_swap, share_gpus
 from storygen.backends.launcher import Server
+from storygen.backends.preflight import check_servers
 from storygen.backends.spending import Budget, require_prices
 from storygen.coroutines import run_to_end, until_first_ends
 from storygen.dataset.shards import drop_shards_of_other_recipes, write_shard
@@ -51,6 +52,8 @@ class Execution:
     redo: bool = False
     # Whether the recipe and target are stored already.
     committed: bool = False
+    checked: bool = False
+    takes_turns: bool = False
 
     def perform(self, job: Job) -> None:
         refuse_open_batches(self.store.directory / batches.FOLDER)
@@ -91,8 +94,9 @@ class Execution:
     def take_turns(self, job: Job) -> None:
         """One model at a time, each doing all that it can before the other is loaded."""
         # Each rewrite would cost two swaps, so they are written ahead.
-        ahead = self.store.recipe.pipeline.retries.drafts > 1 and hasattr(self.store.planner, "ahead")
+        ahead = self.store.recipe.pipeline.retries.drafts > 1
         writing = tuple_state.WRITE_GATED | tuple_state.EXPAND if ahead else tuple_state.WRITE_GATED
+        self.takes_turns = True
         turns = {
             "writing": replace(job, scope=writing, ahead=ahead),
             "judging": replace(job, scope=tuple_state.JUDGE),
@@ -117,6 +121,7 @@ class Execution:
 
     async def _run(self, job: Job, summaries: dict[int, Summary], progress: Progress, budget: Budget) -> None:
         sides = _sides(job)
+        await self._check_first(sides)
         async with AsyncExitStack() as stack:
             servers = await self._start_servers([side for side in sides if side in self.serve], stack)
             backends = await stack.enter_async_context(opened(_served_at(self.store.recipe, servers), sides))
@@ -126,6 +131,15 @@ class Execution:
             )
             with self.display(progress):
                 await until_first_ends(runner.run(), *(one.supervise() for own in servers.values() for one in own))
+
+    async def _check_first(self, sides: list[str]) -> None:
+        """Before a model is loaded. A job that takes turns will need the other model too."""
+        if self.serve and not self.checked:
+            ours = [side for side in self.serve if side in sides or self.takes_turns]
+            check_servers(self.store.recipe, ours)
+            remote = [side for side in sides if side not in ours and self.store.recipe.model(side).backend == "served"]
+            async with opened(self.store.recipe, remote if ours else []):
+                self.checked = True
 
     async def _start_servers(self, sides: list[str], stack: AsyncExitStack) -> dict[str, list[Server]]:
         if not sides:
