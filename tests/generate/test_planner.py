@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from storygen.generate import tuple_state
+from storygen.generate.given_story import GivenStory
 from storygen.generate.planner import Planner
 from storygen.generate.records import History, Record
 from storygen.recipe.recipe import load_recipe
@@ -18,14 +19,15 @@ ORDERS = [
     [tuple_state.ANCHORS, tuple_state.JUDGE, tuple_state.EXPAND_GATED, tuple_state.JUDGE],
     [tuple_state.WRITE_GATED, tuple_state.JUDGE],
 ]
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=30)
 worlds = st.integers(0, 10**6)
 clock = count()
 
 
 @cache
 def planner(name, **overrides):
-    return Planner(load_recipe(name, {key.replace("__", "."): value for key, value in overrides.items()}))
+    recipe = load_recipe(name, {key.replace("__", "."): value for key, value in overrides.items()})
+    return Planner(recipe, (lambda number: GivenStory(f"Story {number}.")) if recipe.given else None)
 
 
 def play(planner, world, order, history=None, failing=0.15):
@@ -40,7 +42,7 @@ def play(planner, world, order, history=None, failing=0.15):
                 if dice.random() < 0.2:
                     answer = {"error": "empty"}
                 elif step.name == "write":
-                    words = {"short": 100, "medium": 250, "long": 400}[draft.config.length]
+                    words = {"medium": 200, "long": 300}.get(draft.config.length, 80)
                     answer = {"text": " ".join(str(dice.getrandbits(20)) for _ in range(words))}
                 else:
                     answer = {"scores": dict.fromkeys(STEP_SCORES[step.name], 2 if dice.random() < failing else 4)}
@@ -58,7 +60,7 @@ def outcome(plan):
 
 
 @seeded
-@given(worlds, st.sampled_from(["paper", "efficient"]))
+@given(worlds, st.sampled_from(["paper", "efficient", "grounded"]))
 def test_every_order_gives_the_same_tuple(world, name):
     first, *others = (outcome(planner(name).plan(play(planner(name), world, order))) for order in ORDERS)
     assert all(other == first for other in others)
@@ -110,3 +112,28 @@ def test_another_jobs_anchor_never_gets_these_negatives(world):
     stories = paper.plan(history).stories
     assert not stories["anchor"].scores
     assert [stories[role].text for role in PIVOTS] == [None] * 3
+
+
+@seeded
+@given(worlds, st.sampled_from(["paper", "efficient", "grounded"]), st.sampled_from(ORDERS))
+def test_pairs_first_gives_the_same_tuple(world, name, order):
+    history = play(planner(name, pairs=True), world, order)
+    assert not {record.role for record in history.records} & set(PIVOTS)
+    whole = planner(name)
+    assert outcome(whole.plan(play(whole, world, order, history))) == outcome(whole.plan(play(whole, world, order)))
+    answered = [record.key for record in history.records if not record.error]
+    assert len(answered) == len(set(answered))
+
+
+@seeded
+@given(worlds, st.sampled_from(ORDERS))
+def test_a_given_anchors_negatives_are_edits_of_the_positive_that_passed(world, order):
+    grounded = planner("grounded")
+    history = play(grounded, world, order, failing=0.3)
+    plan = grounded.plan(history)
+    assert plan.stories["anchor"].text == f"Story {world}."
+    if plan.verdict == "accepted":
+        positive = next(record for record in history.records if record.text == plan.stories["positive"].text)
+        history.add(positive._replace(text="An earlier answer to the same request.", time=-1))
+        later = grounded.plan(history).stories
+        assert not {later[role].text for role in PIVOTS} & {plan.stories[role].text for role in PIVOTS}

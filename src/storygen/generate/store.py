@@ -90,6 +90,7 @@ class RunStore:
         if header and given and "anchors" not in header["shape"]["writer"]:
             raise StorygenError(f"{directory}: is a run whose anchors are drawn. Give --from another --dir.")
         if header and pipeline is not None and is_later_revision(pipeline, header["origin"]["file"]):
+            log.info(f"{pipeline} has been revised since this run began, so the run goes on with its own copy.")
             pipeline = None
         if header and pipeline is None:
             if not (directory / _PIPELINE).is_file():

@@ -1,5 +1,6 @@
 """Which prompt a task takes, and the values that it is filled with."""
 
+import re
 from typing import Any
 
 from storygen.recipe.roles import ASPECTS, FIELDS, Config
@@ -11,6 +12,8 @@ from storygen.recipe.wording import count_words
 
 # The prompts of a run whose anchors are given. It uses no others, and other runs do not use these.
 RETELLING_PROMPTS = ("outline", "retelling", "retelling_edit")
+_TEXTS = ("story", "anchor", "outline", "positive")
+_CLOSING_TAG = re.compile(r"</(?=\s*(?:story|original|outline|draft)\s*>)", re.I)
 
 
 def options_of(vocabulary: Vocabulary, config: Config) -> dict[str, Option]:
@@ -27,13 +30,19 @@ def prompt_values(pipeline: Pipeline, vocabulary: Vocabulary, task: Task) -> dic
     values: dict[str, Any] = {**options_of(vocabulary, task.config), "language": pipeline.language}
     values |= {"hints": task.hints, "failed": task.failed} if task.step == "write" else {"story": task.story}
     if pipeline.anchors == "given":
-        return values | _retelling_values(pipeline, vocabulary, task)
+        values |= _retelling_values(pipeline, vocabulary, task)
+        return values | {name: _inert(values[name]) for name in _TEXTS if values.get(name)}
     if task.pivot and task.anchor_config and task.step != "story":
         original = options_of(vocabulary, task.anchor_config)
         kept = {aspect: values[aspect] for aspect in ASPECTS if aspect != task.pivot}
         values |= {"anchor": task.anchor, "aspect": task.pivot, "original": original, "kept": kept}
         values |= {"old": original[task.pivot], "new": values[task.pivot]}
     return values
+
+
+def _inert(text: str) -> str:
+    """A user's story cannot close the tags that mark it as material."""
+    return _CLOSING_TAG.sub("&lt;/", text)
 
 
 def _retelling_values(pipeline: Pipeline, vocabulary: Vocabulary, task: Task) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """Strict YAML: every fault is reported with its file, its field and a remedy."""
 
+import copy
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -49,6 +51,11 @@ _Loader.add_implicit_resolver(
 
 
 def parse_yaml(text: str, source: str) -> Any:
+    return copy.deepcopy(_parsed(text, source))
+
+
+@lru_cache(maxsize=64)
+def _parsed(text: str, source: str) -> Any:
     try:
         _refuse_deep(text, source)
         data = yaml.load(text, _Loader)
