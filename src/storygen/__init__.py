@@ -14,6 +14,8 @@ _HOMES = {
     "Batch": "judging.inquiry",
     "calibrate": "judging.calibration",
     "report": "audit.reporting",
+    "export_review": "audit.review.reviewing",
+    "import_review": "audit.review.reviewing",
     "export": "publish.exporting",
     "push": "publish.hub.pushing",
     "train": "training.fitting",

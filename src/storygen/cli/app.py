@@ -8,7 +8,17 @@ from typing import Any
 
 import typer
 
-from storygen.cli import batching, embedding, generating, inspecting, judging, previewing, publishing, training
+from storygen.cli import (
+    batching,
+    embedding,
+    generating,
+    inspecting,
+    judging,
+    previewing,
+    publishing,
+    reviewing,
+    training,
+)
 from storygen.cli.output import plain
 from storygen.errors import StorygenError, explain
 
@@ -31,6 +41,7 @@ for _panel, _commands in _PANELS.items():
     for _command in _commands:
         app.command(rich_help_panel=_panel)(_command)
 app.add_typer(batching.app, rich_help_panel="Generate")
+app.add_typer(reviewing.review, name="review", rich_help_panel="Audit and publish")
 
 
 class _StderrHandler(logging.Handler):
