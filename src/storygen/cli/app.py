@@ -1,5 +1,6 @@
 """The `storygen` program."""
 
+import gc
 import io
 import logging
 import sys
@@ -53,6 +54,8 @@ class _StderrHandler(logging.Handler):
 
 
 def main() -> None:
+    # By default, every few requests set off a search for cycles among all those in flight.
+    gc.set_threshold(50_000)
     logger = logging.getLogger("storygen")
     logger.handlers = [_StderrHandler()]
     logger.setLevel(logging.INFO)

@@ -19,6 +19,7 @@ MAX_BYTES = 100_000
 MAX_STEPS = 100_000
 
 _steps = ContextVar[int]("steps")
+_safe_attributes: dict[tuple[type, str], bool] = {}
 
 
 def _spend(steps: float = 1) -> None:
@@ -38,6 +39,12 @@ class _BoundedJinja(ImmutableSandboxedEnvironment):
 
     intercepted_binops = frozenset({"*", "**"})
 
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        """The answer depends on the type alone, and working it out takes most of a rendering."""
+        if (key := (type(obj), attr)) not in _safe_attributes:
+            _safe_attributes[key] = super().is_safe_attribute(obj, attr, value)
+        return _safe_attributes[key]
+
     def call(self, *arguments: Any, **keywords: Any) -> Any:
         _spend()
         return super().call(*arguments, **keywords)
@@ -53,7 +60,10 @@ class _BoundedJinja(ImmutableSandboxedEnvironment):
         tree = self.parse(source)
         for loop in tree.find_all(nodes.For):
             loop.iter = nodes.Filter(loop.iter, "counted", [], [], None, None, lineno=loop.lineno, environment=self)
-        return self.from_string(tree)
+        template = self.from_string(tree)
+        # Each rendering copies them, which is slow from a ChainMap.
+        template.globals = dict(template.globals)
+        return template
 
 
 _JINJA = _BoundedJinja(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
