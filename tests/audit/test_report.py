@@ -22,13 +22,16 @@ def warnings_of(result):
     return {warning["code"]: warning for warning in result["warnings"]}
 
 
-@pytest.mark.parametrize(("count", "seed"), [(1, 1), (5, 2), (20, 3), (60, 4), pytest.param(600, 0, marks=slow)])
+@pytest.mark.parametrize(
+    ("count", "seed"), [(1, 1), (5, 2), (20, 3), pytest.param(60, 4, marks=slow), pytest.param(600, 0, marks=slow)]
+)
 def test_clean_tuples_raise_no_warning(tmp_path, count, seed):
     result = report(save_jsonl(tmp_path / "a.jsonl", made_tuples(count, seed)), out=tmp_path / "a.html")
     assert (result["tuples"], result["warnings"]) == (count, [])
 
 
 @pytest.mark.parametrize("name", ["paper_styles", "plot_summaries"])
+@slow
 def test_the_sample_data_raises_no_warning_but_its_shortcut_is_told(name):
     result = report(bundled(f"data/sample/{name}.jsonl"))
     assert result["warnings"] == []
@@ -106,6 +109,7 @@ PLANTS = [
 
 
 @pytest.mark.parametrize("plant", PLANTS)
+@slow
 def test_a_planted_fault_raises_its_warning_and_no_other(tmp_path, rows, plant):
     planted = plant(rows)
     found = warnings_of(report(save_jsonl(tmp_path / "a.jsonl", rows)))
@@ -113,6 +117,7 @@ def test_a_planted_fault_raises_its_warning_and_no_other(tmp_path, rows, plant):
     assert planted is None or found[plant.__name__]["examples"] == planted
 
 
+@slow
 def test_overlap_with_an_evaluation_file_is_found_even_if_edited_or_cut(tmp_path, rows, rows_file):
     draw = random.Random(1)
     triples = [{name: story(draw) for name in ("anchor_text", "text_a", "text_b")} for _ in range(20)]
@@ -124,6 +129,7 @@ def test_overlap_with_an_evaluation_file_is_found_even_if_edited_or_cut(tmp_path
     assert (result["evaluation_overlap"]["stories_found"], result["evaluation_overlap"]["stories"]) == (2, 60)
 
 
+@slow
 def test_figures_and_scores_count_what_the_rows_hold(rows, rows_file):
     result = report(rows_file)
     for role, aspect in PIVOTS.items():
@@ -175,6 +181,7 @@ def test_low_yields_are_found():
     assert "bet as a negative's new course (0 of" in found["low_yield_options"]
 
 
+@slow
 def test_a_run_with_only_anchors_has_a_report(tmp_path):
     with FakeServer() as server:
         storygen.Run(tmp_path / "run", writer_url=server.url, judge_url=server.url, progress=False).anchors(3)
@@ -183,6 +190,7 @@ def test_a_run_with_only_anchors_has_a_report(tmp_path):
     assert server.calls[0].story() in (tmp_path / "a.html").read_text()
 
 
+@slow
 def test_a_full_page_keeps_the_tuples_that_a_warning_points_to(tmp_path, rows, monkeypatch):
     monkeypatch.setattr(browser_rows, "MAX_BYTES", 30_000)
     exact_duplicates(rows)
@@ -208,6 +216,7 @@ def test_a_read_only_folder_is_answered_with_out(tmp_path, rows_file, monkeypatc
         report(rows_file, out=tmp_path / "new/a.html")
 
 
+@slow
 def test_the_command(cli, tmp_path, rows, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for row in rows:

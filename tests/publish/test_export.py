@@ -3,7 +3,7 @@ import shutil
 
 import pyarrow.parquet as pq
 import pytest
-from made_tuples import load_jsonl, save_jsonl, with_words_changed
+from made_tuples import load_jsonl, made_tuples, save_jsonl, with_words_changed
 
 from storygen import StorygenError
 from storygen.audit.reporting import report
@@ -38,6 +38,7 @@ def test_thresholds(tmp_path, rows, caplog):
     assert ids(out)[1:] == [row["id"] for row in rows[1:] if all(own["theme"] == 5 for own in row["scores"].values())]
 
 
+@pytest.mark.slow
 def test_duplicates_and_evaluation_stories_are_left_out(tmp_path, rows):
     rows[10]["anchor"] = rows[1]["anchor"]
     rows[11]["positive"] = with_words_changed(rows[2]["positive"], 25)
@@ -50,6 +51,7 @@ def test_duplicates_and_evaluation_stories_are_left_out(tmp_path, rows):
     )
 
 
+@pytest.mark.slow
 def test_a_split_is_by_tuple_and_keeps_duplicates_together(tmp_path, rows, rows_file):
     export(rows_file, out=tmp_path / "split", validation=0.25)
     train, held_out = ids(tmp_path / "split"), ids(tmp_path / "split/validation.parquet")
@@ -88,7 +90,8 @@ def test_track_a_labels_are_right_and_balanced(tmp_path, rows, rows_file):
         ({"format": "parquet"}, "does not fit the format"),
     ],
 )
-def test_a_refused_export_leaves_the_old_one(tmp_path, rows_file, options, message):
+def test_a_refused_export_leaves_the_old_one(tmp_path, options, message):
+    rows_file = save_jsonl(tmp_path / "a.jsonl", made_tuples(4))
     out = tmp_path / "old.jsonl"
     out.write_text("old")
     with pytest.raises(StorygenError, match=message):
@@ -116,6 +119,7 @@ def test_shards_alone_are_a_dataset_and_are_never_written_among(tmp_path, judged
             export(source, out=out)
 
 
+@pytest.mark.slow
 def test_the_command(cli, tmp_path, rows_file):
     flags = ("--min-score", "theme=3", "--min-score", "4", "--validation", "0.1", "--json")
     result = json.loads(cli("export", rows_file, "--out", tmp_path / "cut", "--format", "jsonl", *flags).out)

@@ -95,6 +95,7 @@ def test_public_only_when_asked(hub, rows_file):
         [("store", "drop")],
     ],
 )
+@pytest.mark.slow
 def test_it_goes_on_after_faults_without_sending_a_shard_twice(hub, rows_file, faults):
     hub.faults = list(faults)
     push("me/tales", data=rows_file)
