@@ -16,7 +16,7 @@ def fingerprint(model: SentenceTransformer, options: Any) -> str:
     described = [options, model.truncate_dim, str(model.max_seq_length), _tokenizer(model[0])]
     for module in model:
         config = getattr(getattr(module, "model", None), "config", None)
-        own = getattr(module, "get_config_dict", dict)()
+        own: Any = getattr(module, "get_config_dict", dict)()
         described += [type(module).__name__, own, _essential(config.to_dict()) if config else None]
     for name, tensor in model.state_dict().items():
         described.append((name, tensor.shape, tensor.dtype))
