@@ -1,7 +1,7 @@
-# Each completes "make the new ending ...". Left to itself, a model nearly always makes an ending sadder.
+# Each completes "make the new ending ...". Left to itself, a model may favour one kind.
 - happier for the main character
 - happier for someone else than the story now favours
-- happy in a way that nobody in it was aiming for
+- a reconciliation, or a contented giving up
 - sadder for the main character
 - a loss that the main character brings about
 - a compromise, or an ironic reversal

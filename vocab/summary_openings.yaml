@@ -1,4 +1,4 @@
-# Each completes "Begin the first sentence with ...". Left to itself, a model begins most summaries with "In a".
+# Each completes "Begin the first sentence with ...". Left to itself, a model begins many summaries alike.
 - a character's name
 - a character's name, then who they are
 - a character's trade, then their name
