@@ -1,0 +1,150 @@
+"""A simulation of storygen's pacing against rate limits and slow servers, on a virtual clock and with no sockets."""
+
+import asyncio
+import random
+import selectors
+from collections import deque
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from storygen.backends.in_flight import InFlight
+from storygen.backends.throttle import Throttle
+
+CONCURRENCY = 256
+ROUND_TRIP = 0.004
+
+# Whether a request that arrives at that time is taken.
+Limit = Callable[[float], bool]
+
+
+class VirtualLoop(asyncio.SelectorEventLoop):
+    """Skips ahead where another loop would sleep."""
+
+    def __init__(self) -> None:
+        self.now = 0.0
+        selector = selectors.SelectSelector()
+        selector.select = self._skip
+        super().__init__(selector)
+
+    def time(self) -> float:
+        return self.now
+
+    def _skip(self, timeout: float | None = None) -> list[Any]:
+        self.now += max(timeout or 0, 1e-6)
+        return []
+
+
+def simulate(work: Coroutine[Any, Any, Any]) -> Any:
+    with asyncio.Runner(loop_factory=VirtualLoop) as runner:
+        return runner.run(work)
+
+
+def sliding(count: int, seconds: float) -> Limit:
+    arrivals: deque[float] = deque()
+
+    def takes(now: float) -> bool:
+        while arrivals and arrivals[0] <= now - seconds:
+            arrivals.popleft()
+        arrivals.append(now)
+        return len(arrivals) <= count
+
+    return takes
+
+
+def fixed(count: int, seconds: float) -> Limit:
+    arrivals: dict[float, int] = {}
+
+    def takes(now: float) -> bool:
+        arrivals[now // seconds] = arrivals.get(now // seconds, 0) + 1
+        return arrivals[now // seconds] <= count
+
+    return takes
+
+
+def bucket(count: int, seconds: float) -> Limit:
+    """Refusals run up a debt, of at most one bucket."""
+    level, last = float(count), 0.0
+
+    def takes(now: float) -> bool:
+        nonlocal level, last
+        level, last = max(-count, min(count, level + (now - last) * count / seconds) - 1), now
+        return level >= 0
+
+    return takes
+
+
+async def taken_within(seconds: float, limit: Limit, latency: float, first_wave: int, clients: int = 1) -> int:
+    """How many requests the server takes. `clients` share its limit without knowing of each other."""
+    clock, chance, taken = asyncio.get_running_loop().time, random.Random(0), 0
+
+    async def work(in_flight: InFlight, throttle: Throttle) -> None:
+        nonlocal taken
+        while True:
+            async with in_flight:
+                ticket = await throttle.turn()
+                in_flight.began()
+                takes = limit(clock())
+                taken += takes
+                await asyncio.sleep(ROUND_TRIP + takes * latency * chance.lognormvariate(0, 0.8))
+                in_flight.ended(takes, False)
+                if not takes:
+                    throttle.refused(ticket, ROUND_TRIP)
+            await asyncio.sleep(0 if takes else 0.05)
+
+    paces = [(InFlight(CONCURRENCY, 1800), Throttle(clock, None, None)) for _ in range(clients)]
+    for in_flight, _ in paces:
+        in_flight.expect(1800 / first_wave)
+    workers = [asyncio.create_task(work(*pace)) for pace in paces for _ in range(CONCURRENCY)]
+    await asyncio.wait(workers, timeout=seconds)
+    return taken
+
+
+async def timeouts(requests: int, seconds_each: float, timeout: float, adapts: bool) -> int:
+    """On a server that answers one request at a time."""
+    chance, server, todo, lost = random.Random(0), asyncio.Lock(), iter(range(requests)), 0
+    in_flight = InFlight(CONCURRENCY, timeout)
+
+    async def work() -> None:
+        nonlocal lost
+        for _ in todo:
+            async with in_flight if adapts else asyncio.Lock():
+                in_flight.began()
+                try:
+                    async with asyncio.timeout(timeout), server:
+                        await asyncio.sleep(seconds_each * chance.lognormvariate(0, 0.5))
+                    in_flight.ended(True, False)
+                except TimeoutError:
+                    lost += 1
+                    in_flight.ended(False, True)
+
+    await asyncio.gather(*(work() for _ in range(CONCURRENCY)))
+    return lost
+
+
+def main() -> None:
+    print("| Limit | Sliding window | Fixed window | Bucket |")
+    for count, seconds, latency in (
+        (10, 1, 0.05),
+        (50, 1, 0.2),
+        (100, 10, 0.5),
+        (30, 60, 3),
+        (300, 60, 3),
+    ):
+        cells = []
+        for kind in (sliding, fixed, bucket):
+            runs = [
+                simulate(taken_within(20 * seconds, kind(count, seconds), latency, wave, clients))
+                for wave, clients in ((15, 1), (15, 2), (256, 1))
+            ]
+            cells.append(", ".join(f"{taken / (20 * count):.0%}" for taken in runs))
+        print(f"| {count} in {seconds} s | {' | '.join(cells)} |")
+    print("Each cell: one client, two that share the limit, and one that opens with 256 requests.")
+    for each, timeout in ((30, 1800), (90, 1800), (0.1, 2)):
+        lost = [simulate(timeouts(2000, each, timeout, adapts)) for adapts in (True, False)]
+        print(
+            f"One at a time, {each} s each, timeout {timeout} s: {lost[0]} of 2,000 time out; {lost[1]} at a fixed 256"
+        )
+
+
+if __name__ == "__main__":
+    main()

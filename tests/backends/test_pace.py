@@ -1,0 +1,28 @@
+"""The pace, in the simulation of benchmarks/pace_simulation.py."""
+
+import random
+import runpy
+
+import pytest
+from helpers import ROOT
+
+SIMULATION = runpy.run_path(str(ROOT / "benchmarks/pace_simulation.py"))
+simulate, taken_within, timeouts = (SIMULATION[name] for name in ("simulate", "taken_within", "timeouts"))
+
+
+@pytest.mark.parametrize("kind", ["sliding", "fixed", "bucket"])
+@pytest.mark.parametrize(("count", "seconds"), [(20, 1), (30, 60)])
+def test_most_of_a_limit_that_counts_refusals_is_used(kind, count, seconds):
+    taken = simulate(taken_within(15 * seconds, SIMULATION[kind](count, seconds), seconds / 20, first_wave=15))
+    assert taken >= 0.7 * 15 * count
+
+
+@pytest.mark.slow
+def test_refusals_at_random_do_not_throttle():
+    chance = random.Random(1)
+    # 256 slots and a mean latency of 14 s allow about 3,700.
+    assert simulate(taken_within(200, lambda _: chance.random() > 0.2, 10, first_wave=256)) > 3000
+
+
+def test_nothing_times_out_on_a_server_that_answers_one_at_a_time():
+    assert simulate(timeouts(300, 30, 1800, adapts=True)) == 0 < simulate(timeouts(300, 30, 1800, adapts=False))
