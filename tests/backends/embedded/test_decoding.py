@@ -9,6 +9,8 @@ from storygen.backends.embedded.decoding import Decoder, Row
 from storygen.devices import default_device, has_fast_bf16
 from storygen.recipe.server_settings import Sampling
 
+pytestmark = pytest.mark.slow
+
 SIZES = {"vocab_size": 50, "hidden_size": 32, "num_hidden_layers": 2, "initializer_range": 0.3}
 ATTENTION = {**SIZES, "num_attention_heads": 4, "num_key_value_heads": 2, "intermediate_size": 32}
 ARCHITECTURES = {

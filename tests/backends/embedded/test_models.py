@@ -13,6 +13,8 @@ from storygen.recipe.roles import PIVOT_SCORES, STEP_SCORES, STORY_SCORES
 from storygen.recipe.sentences import beginning, ending, pieces_within, scrambled, sentences
 from storygen.recipe.task import Task
 
+pytestmark = pytest.mark.slow
+
 ANCHOR = "Ada was king. The ship fell to the fire. They ran home. Dr. Bo won the gold. She lost it in the end."
 NEGATIVE = "Ada was king. The ship fell to the fire. They ran home. She wakes up in bed and he was a dream."
 
@@ -166,7 +168,6 @@ def test_a_run_with_options_that_have_only_descriptions(tiny_settings, tmp_path)
     assert status.accepted == 2
 
 
-@pytest.mark.slow
 def test_the_real_judge_tells_true_from_false():
     recipe = load_recipe("local", {"judge.embedded.neutral_stories": []})
     story = (
