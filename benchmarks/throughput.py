@@ -14,7 +14,7 @@ from storygen.recipe.task import Task
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--n", type=int, default=1000, help="tuples, of 13 requests each")
-parser.add_argument("--datatrove-python", default=sys.executable, help="a Python with datatrove[inference]")
+parser.add_argument("--datatrove-python", help="a Python with datatrove[inference]; without one it is left out")
 settings = parser.parse_args()
 
 recipe = load_recipe("paper")
@@ -23,7 +23,8 @@ bodies = [Exchange(recipe, task.side).request_body(task) for task in tasks]
 
 cpu = {}
 print("| Client | Requests | Slots busy | CPU per request | Against the bare loop | Peak memory |")
-for client, python in (("bare", sys.executable), ("datatrove", settings.datatrove_python), ("storygen", None)):
+peers = {"bare": sys.executable} | ({"datatrove": settings.datatrove_python} if settings.datatrove_python else {})
+for client, python in (*peers.items(), ("storygen", None)):
     with TemporaryDirectory() as folder, mock() as url:
         if python:
             Path(folder, "bodies.json").write_text(json.dumps(bodies))
@@ -35,6 +36,6 @@ for client, python in (("bare", sys.executable), ("datatrove", settings.datatrov
     cpu[client] = usage.cpu_seconds / served["requests"]
     print(
         f"| {client} | {served['requests']:,} | {served['slot_use']:.1%} | {cpu[client] * 1000:.2f} ms "
-        f"| {cpu[client] / cpu['bare']:.1f} | {usage.peak_mb:.0f} MB |",
+        f"| {cpu[client] / cpu['bare']:.2f} | {usage.peak_mb:.0f} MB |",
         flush=True,
     )

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+from pydantic_core import from_json, to_json
 from yarl import URL
 
 from storygen.backends.exchange import api_key, safe
@@ -18,6 +19,7 @@ from storygen.backends.failures import Fault, HttpFailure
 from storygen.errors import StorygenError
 from storygen.recipe.server_settings import ModelSettings
 
+_JSON = {"Content-Type": "application/json"}
 _ACCOUNT_HEADERS = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 
 
@@ -64,10 +66,12 @@ class Connection:
         if path not in self._addresses:
             self._addresses[path] = URL(self.url + path)
         options: dict[str, Any] = {"timeout": aiohttp.ClientTimeout(seconds)} if seconds else {}
+        if body:
+            options |= {"data": _encoded(body), "headers": _JSON}
         try:
             for _ in range(4):
                 address, method = self._addresses[path], "POST" if body else "GET"
-                async with self.session.request(method, address, json=body, allow_redirects=False, **options) as reply:
+                async with self.session.request(method, address, allow_redirects=False, **options) as reply:
                     content = await reply.read()
                 if not 300 <= reply.status < 400:
                     return Response(reply.status, _parsed(content), _retry_after(reply) if reply.status > 300 else 0)
@@ -115,8 +119,18 @@ def _tls() -> Any:
     return httpx2.create_ssl_context()
 
 
+def _encoded(body: dict[str, Any]) -> bytes:
+    """pydantic's JSON is several times faster than Python's, but refuses broken characters."""
+    try:
+        return to_json(body)
+    except ValueError:
+        return json.dumps(body).encode()
+
+
 def _parsed(content: bytes) -> Any:
-    text = content.decode("utf-8-sig", "replace")
+    with suppress(ValueError):
+        return from_json(content)
+    text = content.decode("utf-8", "replace").removeprefix("\ufeff")
     try:
         return json.loads(text)
     except (ValueError, RecursionError):

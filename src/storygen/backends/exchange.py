@@ -35,6 +35,7 @@ class Exchange:
         self._recipe, self._side, self._settings = recipe, side, recipe.model(side)
         self.fields = Fields(side)
         self._thinking_unchecked = self._settings.thinks
+        self._foreign = not (recipe.pipeline.language or "English").lower().endswith("english")
         self._usage_unchecked = True
         self._without_finish = 0
         self._fixed_fields = {
@@ -97,7 +98,9 @@ class Exchange:
             reply = scores_reply(content, STEP_SCORES[task.step], tokens)
         else:
             at_limit = not estimated and 0 <= limit - tokens.completion <= 1
-            reply = story_reply(content, tokens, Asked(prompt, task.anchor or "", self._min_words(task), at_limit))
+            reply = story_reply(
+                content, tokens, Asked(prompt, task.edited or "", self._min_words(task), at_limit, self._foreign)
+            )
         if self._thinking_unchecked and not unfinished:
             self._check_thinking(bool(reasoning) or has_reasoning(content), completion)
         if estimated or sent is not full:

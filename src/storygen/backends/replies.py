@@ -29,10 +29,13 @@ class Asked(NamedTuple):
     """What is known of the request, which tells a fault from a story that only resembles one."""
 
     prompt: str = ""
+    # The story that a negative edits.
     anchor: str = ""
     min_words: int = 0
     # Whether the reply used every token that it was allowed.
     at_limit: bool = False
+    # Whether the run names a language other than English.
+    foreign: bool = False
 
 
 def story_reply(content: str, tokens: Tokens, asked: Asked = Asked()) -> Reply:  # noqa: B008
@@ -70,7 +73,7 @@ def _fault(text: str, asked: Asked) -> str | None:
             return fault
     if len(asked.prompt) > 100 and asked.prompt[:100] in text and asked.prompt[:100] not in asked.anchor:
         return "chatter"
-    if asked.prompt and strays(text, asked.prompt):
+    if asked.prompt and not asked.foreign and strays(text, asked.prompt):
         return "wrong_language"
     if not asked.anchor.endswith(text[-30:]) and is_cut_off(text, asked.min_words, asked.at_limit):
         return "truncated"

@@ -9,8 +9,8 @@ import re
 _APOSTROPHE = "['\u2019]"
 
 
-def _pattern(text: str) -> re.Pattern[str]:
-    return re.compile(text.replace("'", _APOSTROPHE), re.I)
+def _pattern(text: str, flags: int = re.I) -> re.Pattern[str]:
+    return re.compile(text.replace("'", _APOSTROPHE), flags)
 
 
 _PIECE = r"(?:story|tale|version|narrative|draft|piece|edit|revision|rewrite|retelling|text|outline|summary|response)"
@@ -186,16 +186,17 @@ def _crafts(text: str) -> int:
     return len({word.lower() for word in _CRAFT.findall(text)})
 
 
+# Every story meets this pattern. It is quick because each branch begins with a plain letter, in lower case.
 _DECLINES = _pattern(
-    r"\bi(?: can(?:no|')t| won't| will not| (?:must|have to|need to|will have to) (?:\w+ly )?(?:decline|refuse|pass)"
+    r"i(?<!\wi)(?: can(?:no|')t| won't| will not| (?:must|have to|need to|will have to) (?:\w+ly )?(?:decline"
+    r"|refuse|pass)"
     r"|(?:'m| am| do| don't)(?: not| feel| not feel)* (?:able|unable|comfortable|allowed|permitted|going to|willing)"
     r"|(?:'d| would) (?:rather|prefer) not|'ll (?:have to )?(?:pass|decline)| don't think i (?:can|should)| decline)"
-    r"|\b(?:isn't|not) something i (?:can|am able)|\b(?:unable to|can(?:no|')t) (?:comply|fulfil+|assist"
-    r"|be (?:fulfilled|completed))"
-    r"|\b(?:goes against|violates?|(?:blocked|flagged) by)\b|(?:could|can) you (?:please )?(?:provide|share|clarify"
-    r"|paste)"
-    r"|please (?:provide|paste|share)|no puedo|je ne peux pas|ich kann\b[^.]{0,60}\bnicht|não posso|non posso"
-    r"|не могу|无法|不能"
+    r"|something i (?:can|am able)|unable to (?:comply|fulfil|assist)|goes against|violate|blocked by|flagged by"
+    r"|can(?:no|')t (?:comply|fulfil|assist|be (?:fulfilled|completed))|please (?:provide|paste|share|clarify)"
+    r"|you (?:provide|share|clarify|paste)\b|no puedo|je ne peux pas|ich kann\b[^.]{0,60}\bnicht|não posso|non posso"
+    r"|не могу|无法|不能",
+    flags=0,
 )
 _SIGNS_OF_REFUSAL = [
     _pattern(sign)
@@ -221,7 +222,7 @@ _REPORTED = _pattern(r"\b(?:said|says|told|replied|answered|wrote|whispered|type
 def is_refusal(text: str) -> bool:
     """A longer text needs more signs, as it is more likely to be a story."""
     opening = _QUOTED.sub("", text[:600]).partition("\n\n")[0]
-    if not _DECLINES.search(opening[:220]) or _REPORTED.search(opening[:160]):
+    if not _DECLINES.search(opening[:220].lower()) or _REPORTED.search(opening[:160]):
         return False
     whole = _QUOTED.sub("", text[:600]) if len(text) < 900 else opening
     signs = sum(bool(sign.search(whole)) for sign in _SIGNS_OF_REFUSAL)

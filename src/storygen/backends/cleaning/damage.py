@@ -5,7 +5,7 @@ import string
 from collections import Counter
 
 _PUNCTUATION = string.punctuation.encode()
-_RUN = re.compile(r"([^\s=*_\u2014\u2500-])\1{19}|[!-~]{120}|\s{60}")
+_RUN = re.compile(r"([^\s=*_\u2014\u2500-])\1{19}|[!-~]{120}")
 # UTF-8 that was read as Windows-1252, a tokenizer's own symbols, escapes that were never decoded, and markup.
 _MISREAD = re.compile("\u00e2\u20ac|\u00c3[\u00a0-\u00bf]|\u2581|\u0120[a-z]+\u0120|\u010a\u010a")
 _UNDECODED = re.compile(
@@ -19,7 +19,9 @@ _DANGLING = re.compile(r"[a-z,] (?:the|an?|and|but|or|of|with|because|whose|than
 
 def is_garbled(text: str) -> bool:
     encoded = text.encode()
-    if len(encoded.translate(None, _PUNCTUATION)) < 0.65 * len(encoded) or _RUN.search(text):
+    if len(encoded.translate(None, _PUNCTUATION)) < 0.65 * len(encoded) or " " * 60 in text or "\n" * 12 in text:
+        return True
+    if max(map(len, text.split())) >= 20 and _RUN.search(text):
         return True
     if not text.isascii() and _MISREAD.search(text):
         return True

@@ -27,9 +27,9 @@ _ENGLISH, _ABROAD = (
     )
 )
 _ASKED_FOR = re.compile(
-    r"\b(?:in|into|language:?) (?:\w+ )?(?:(?!English|Irish|British)[A-Z][a-z]+(?:ese|ish|ian|ic)|French|German"
-    r"|Dutch|Greek"
-    r"|Korean|Hindi|Thai|Hebrew|Czech|Mandarin|Urdu|Bengali|Tamil|Farsi)\b(?! [a-z]{5,})"
+    r"\b(?:in|into|[Ll]anguage:?) (?:\w+ )?(?:(?:Chin|Japan|Canton|Portugu|Vietnam)ese|(?:Span|Pol|Swed|Dan|Turk)ish"
+    r"|(?:Russ|Ukrain|Bulgar|Serb|Croat|Ital|Roman|Norweg|Indones|Pers)ian|Arabic|French|German|Dutch|Greek|Korean"
+    r"|Hindi|Thai|Hebrew|Czech|Slovak|Catalan|Malay|Mandarin|Urdu|Bengali|Tamil|Farsi)\b"
 )
 
 
