@@ -86,6 +86,13 @@ def test_tuples_that_cannot_be_tested_are_left_out(tmp_path):
         measure(knowing, limit=0)
 
 
+def test_given_stories_cannot_be_tested_but_their_judge_can(tmp_path):
+    given = json.loads(json.dumps(ROWS[1]))
+    given["configs"]["anchor"] = dict.fromkeys(given["configs"]["anchor"])
+    found, calls = measure(None, saved(tmp_path, [ROWS[0], given]), pipeline="grounded")
+    assert (found.tuples, len(calls)) == (1, 8)
+
+
 def test_the_order_of_a_file_does_not_change_what_is_asked(tmp_path):
     asked = [
         {call.fingerprint for call in measure(None, source)[1]} for source in (SUMMARIES, saved(tmp_path, ROWS[::-1]))
@@ -93,12 +100,14 @@ def test_the_order_of_a_file_does_not_change_what_is_asked(tmp_path):
     assert asked[0] == asked[1]
 
 
+@pytest.mark.slow
 def test_an_embedded_judge(tiny_settings):
     found = calibrate(pipeline="local", limit=2, settings=tiny_settings, progress=False)
     assert len(found.errors["outcome"]) == 8 and not found.unanswered
     assert json.loads(json.dumps(asdict(found)))["auc"] == found.auc
 
 
+@pytest.mark.slow
 def test_the_command_needs_no_torch():
     program = "import sys; sys.modules.update(torch=None, sklearn=None); from storygen.cli.app import main; main()"
     with FakeServer(knowing) as server:

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 from fake_batches import answered, expired, lines_of, result, save
 from fake_server import JUDGE, WRITER, completion, failing_judge
+from given_stories import save_stories, story
 from helpers import records, rows, run_on
 
 from storygen import Run, StorygenError
@@ -55,6 +56,15 @@ def test_a_number_of_tuples_is_met_exactly(directory, tmp_path):
     assert (status.accepted, status.pending) == (4, 0) and status.rejected == 2
 
 
+@pytest.mark.slow
+def test_given_stories_become_pairs_and_then_tuples(directory, tmp_path):
+    stories, out = save_stories(tmp_path / "stories.jsonl", range(3)), tmp_path / "out"
+    Run(directory, stories=stories, pairs=True).batch_export(out)
+    assert len(finish(Run(directory), out)) == 3 and not rows(directory)
+    assert len(finish(Run(directory, pairs=False), out)) == 2
+    assert [row["anchor"] for row in rows(directory)] == [story(number) for number in range(3)]
+
+
 def test_a_servers_failure_costs_no_attempt_and_an_unusable_reply_costs_one(made, directory):
     first, second, third = made.requests
     cut = result(second, lambda call: completion("Once", finish="length"))
@@ -81,6 +91,11 @@ def test_a_refused_field_is_left_out_of_the_next_export(made):
     files = made.run.batch_export(made.out)
     assert not status.unusable_replies and not any("temperature" in line["body"] for line in lines_of(*files))
     assert made.run.batch_import([save(made.file, answered(files))]).dropped_fields == {"writer": ["temperature"]}
+
+
+def test_a_writer_that_repeats_itself_is_named(made, caplog):
+    made.run.batch_import(save(made.file, [result(one, lambda call: story(0, 125)) for one in made.requests]))
+    assert "repeated a story 2 times" in caplog.text
 
 
 def test_no_credit_is_named_after_the_answers_are_kept(made):

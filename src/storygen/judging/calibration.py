@@ -1,6 +1,7 @@
 """Measuring a judge on tuples whose configs are known."""
 
 import json
+import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -22,6 +23,8 @@ from storygen.recipe.overrides import overrides_from
 from storygen.recipe.recipe import Recipe, load_recipe
 from storygen.recipe.sampler import digest
 from storygen.recipe.task import Task
+
+log = logging.getLogger("storygen")
 
 LABELS = (
     "The labels are the configs that a model was asked to write to. No person has checked them, "
@@ -70,6 +73,9 @@ def calibrate(
     path = None if out is None else check_out(out, (".json",), source)
     overrides = overrides_from(settings, judge_url=judge_url, judge_model=judge_model, concurrency=concurrency)
     recipe = load_recipe(pipeline, overrides)
+    if recipe.given:
+        log.warning("Retellings have no known configs, so this judge is measured with the prompts for drawn stories.")
+        recipe = load_recipe(pipeline, overrides | {"anchors": "drawn"})
     rows = choose_rows(read_tuples(source), recipe, limit)
     recipe = with_styles_of(rows, recipe)
     cases = [case for number, row in enumerate(rows) for case in cases_of(row, number, recipe)]

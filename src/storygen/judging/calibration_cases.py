@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from storygen.errors import StorygenError
 from storygen.recipe.recipe import Recipe
-from storygen.recipe.roles import ASPECTS, PIVOTS, Config
+from storygen.recipe.roles import ASPECTS, PIVOTS, ROLES, Config
 from storygen.recipe.sampler import digest
 from storygen.recipe.sentences import scrambled
 from storygen.recipe.task import Task
@@ -70,7 +70,7 @@ def choose_rows(rows: Iterable[Row], recipe: Recipe, limit: int) -> list[Row]:
 
 def _fault(row: Row, recipe: Recipe) -> str | None:
     configs = row["configs"]
-    if configs is None:
+    if configs is None or not all(configs.get(role) and all(configs[role].values()) for role in ROLES):
         return "without configs"
     for role in ("anchor", *PIVOTS):
         for aspect in ASPECTS:

@@ -4,12 +4,13 @@ import json
 import logging
 import re
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
 from storygen.backends.batch_files import Result, Tally
+from storygen.backends.replies import NO_STORY
 from storygen.backends.spending import Allowance
 from storygen.coroutines import run_to_end
 from storygen.dataset.shards import write_shard
@@ -41,6 +42,7 @@ def rounds_of(store: RunStore, job: Job | None = None) -> Rounds:
 class _Run:
     def __init__(self, store: RunStore, job: Job) -> None:
         self._store, self._job = store, job
+        self._stories: Counter[int] = Counter()
 
     def allowance(self) -> Allowance:
         funnel = funnel_of(self._store)
@@ -68,8 +70,8 @@ class _Run:
 
     def _refuse_hopeless(self) -> None:
         funnel, limits = funnel_of(self._store), self._store.recipe.pipeline.limits
-        passing = funnel.accepted + funnel.pending
-        if funnel.rejected >= limits.trial and funnel.rejected > limits.max_failure_rate * (funnel.rejected + passing):
+        failed = sum(n for reason, n in funnel.rejections.items() if not reason.endswith(("no_story", "excluded")))
+        if failed >= limits.trial and failed > limits.max_failure_rate * (failed + funnel.accepted + funnel.pending):
             raise StorygenError(
                 f"Stopped early, as nearly every tuple is rejected ({funnel.rejected:,}, most for "
                 f"{next(iter(funnel.rejections))}). Read one with `storygen preview --id N`. "
@@ -103,6 +105,9 @@ class _Run:
                 else:
                     tally.foreign += 1
             run_to_end(take_all())
+        if repeats := self._stories.total() - len(self._stories):
+            log.warning(f"The writer repeated a story {repeats:,} times. `storygen report` lists the duplicates.")
+        self._stories.clear()
 
     def _take(self, block: Block, results: list[Result], read: Read, tally: Tally) -> Iterator[Record]:
         """Yields the failures. An answer may make its tuple want another result of the same files."""
@@ -124,6 +129,8 @@ class _Run:
                         elif reply := read(request.work.side, task, result, attempt in tried):
                             record = record_of(self._store, tuple_id, replace(request, step=step), reply)
                             block.append(record._replace(batch=True))
+                            if reply.text and reply.text != NO_STORY:
+                                self._stories[hash(reply.text)] += 1
                             if reply.error:
                                 yield record._replace(raw=None)
                 plan = planner.plan(block.history(tuple_id))
