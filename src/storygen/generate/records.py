@@ -11,6 +11,7 @@ PARDON = "pardon"
 # Nor is this: it takes a given story out of the run, for which its key stands.
 EXCLUSION = "exclusion"
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _SEAL_LENGTH = len(b',"crc":"00000000"}')
 
 
@@ -48,7 +49,7 @@ class Record(NamedTuple):
 def encode(record: Record) -> bytes:
     """One line of JSON, whose last key is a checksum of the bytes before it."""
     fields = {name: value for name, value in zip(Record._fields, record, strict=True) if value is not None}
-    start = json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace")[:-1]
+    start = _ENCODER.encode(fields).encode("utf-8", "replace")[:-1]
     return start + _seal(start) + b"\n"
 
 
