@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import random
 from contextlib import suppress
 
 import pytest
@@ -9,9 +10,31 @@ import pytest
 from storygen import Run, StorygenError, annotate
 from storygen.judging.inquiry import Batch
 
-STORY = " ".join(
-    f"On day {day} Ines rowed {day + 2} strangers over the river and counted her coins." for day in range(9)
-)
+WORDS = [
+    "the",
+    "ferry",
+    "bridge",
+    "Ines",
+    "sold",
+    "her",
+    "old",
+    "boat",
+    "and",
+    "waited",
+    "by",
+    "a",
+    "river",
+    "for",
+    "nobody",
+    "who",
+    "came",
+    "to",
+    "pay",
+]
+
+
+def story(seed):
+    return " ".join(random.Random(seed).choices(WORDS, k=200)).capitalize() + "."
 
 
 def parsed(file):
@@ -46,7 +69,7 @@ def test_a_whole_run_goes_through_vllms_own_lines(tmp_path):
             return None
         if schema := request.body.response_format:
             return json.dumps(dict.fromkeys(schema.json_schema.json_schema["properties"], 5))
-        return f"{STORY} Her ticket read {request.body.seed}."
+        return story(request.body.seed)
 
     run, results = Run(tmp_path / "run"), tmp_path / "results.jsonl"
     while files := run.batch_export(tmp_path / "requests", 2):
@@ -58,6 +81,6 @@ def test_a_whole_run_goes_through_vllms_own_lines(tmp_path):
 @pytest.mark.parametrize("pipeline", ["paper", "efficient"])
 def test_questions_are_parsed(tmp_path, pipeline):
     with suppress(StorygenError):
-        annotate([STORY], out=tmp_path / "out.jsonl", pipeline=pipeline, batch=Batch(export=tmp_path / "requests"))
+        annotate([story(0)], out=tmp_path / "out.jsonl", pipeline=pipeline, batch=Batch(export=tmp_path / "requests"))
     ((request,),) = map(parsed, (tmp_path / "requests").iterdir())
     assert list(request.body.response_format.json_schema.json_schema["properties"]) == ["theme", "course", "outcome"]

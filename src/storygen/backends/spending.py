@@ -25,14 +25,12 @@ _WRAPPING = 100
 _SHORT_REPLY = 200
 
 
-class CapReached(StorygenError):
-    def __init__(self, cap: float, spent: float, lost: float = 0) -> None:
-        stopped = f", and about {money(lost)} on requests that were in flight when a job was stopped" if lost else ""
-        super().__init__(
-            f"Stopped at the spending cap, --max-cost {money(cap)}: {money(spent)} is spent{stopped}, "
-            "which leaves too little for the next request. "
-            "Finished work is saved: to go on, run the command again with a higher --max-cost."
-        )
+def cap_reached(cap: float, spent: float, lost: float = 0) -> StorygenError:
+    stopped = f", and about {money(lost)} on requests that were in flight when a job was stopped" if lost else ""
+    return StorygenError(
+        f"Stopped at the spending cap, --max-cost {money(cap)}: {money(spent)} is spent{stopped}, which leaves too "
+        "little for the next request. Finished work is saved: to go on, run the command again with a higher --max-cost."
+    )
 
 
 class Entry(NamedTuple):
@@ -89,7 +87,7 @@ class Budget:
         return self._others.spent + self._own
 
     async def admit(self, side: str, task: Task | Question) -> float:
-        """Wait until the request can be afforded, and hold its price. Raises CapReached once nothing is in flight."""
+        """Wait until the request can be afforded, and hold its price. At the cap, raises once none is in flight."""
         if self.cap is None:
             return 0
         size, limit = prompt_bytes(self._recipe, task), self._recipe.model(side).max_tokens
@@ -99,7 +97,7 @@ class Budget:
         # Alone, a request need only be likely to fit; otherwise a small cap would buy nothing.
         while most and not self._fits(self.cap, most if self._flying.total() else alone):
             if not self._flying.total() and not self._others.claim:
-                raise CapReached(self.cap, self.spent, self._others.lost)
+                raise cap_reached(self.cap, self.spent, self._others.lost)
             self._settled.clear()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._settled.wait(), 0.2)
@@ -158,7 +156,7 @@ class Allowance:
         """`completions` has the mean length of each side's replies so far."""
         self._recipe, self._spent, self._completions, self._held = recipe, spent, completions, 0.0
         self._cap = recipe.pipeline.limits.max_cost
-        self.reached: CapReached | None = None
+        self.reached: StorygenError | None = None
 
     def shown(self) -> tuple[float | None, float | None]:
         """The money spent and the cap, for a display of progress."""
@@ -175,7 +173,7 @@ class Allowance:
         alone = BATCH_PRICE * cost_of(self._recipe, side, size / 4, mean or min(limit, _SHORT_REPLY))
         need = self._held + most if self._held else alone
         if most and (self._spent >= self._cap or self._spent + need > self._cap * CEILING):
-            self.reached = CapReached(self._cap, self._spent)
+            self.reached = cap_reached(self._cap, self._spent)
             return False
         self._held += most
         return True

@@ -81,7 +81,7 @@ class Rounds:
     def export(
         self, out: Path, label: str = "", per_file: int = MAX_REQUESTS, in_all: int | None = None
     ) -> dict[Path, int]:
-        """Raises CapReached if something is wanted and none of it can be afforded."""
+        """Raises if something is wanted and none of it can be afforded."""
         if per_file < 1:
             raise StorygenError(f"--max-requests {per_file}: give 1 or more.")
         refuse_open_batches(self.folder)

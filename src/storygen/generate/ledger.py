@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from storygen.backends.spending import Budget, CapReached, Entry, require_prices
+from storygen.backends.spending import Budget, Entry, cap_reached, require_prices
 from storygen.files import write_text
 from storygen.generate.locks import Lock
 from storygen.recipe.recipe import Recipe
@@ -37,7 +37,7 @@ def budget_for(
         others = ledger.join(spent)
         # Before any server is started for it.
         if others.spent + others.lost >= cap and any(any(recipe.model(side).prices or ()) for side in sides):
-            raise CapReached(cap, others.spent, others.lost)
+            raise cap_reached(cap, others.spent, others.lost)
         budget = Budget(recipe, others.spent, ledger.post)
         try:
             yield budget
