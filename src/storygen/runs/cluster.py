@@ -35,8 +35,12 @@ class _Board:
     def post(self, name: str, progress: Progress) -> None:
         self._posts[name] = progress
 
-    def totals(self) -> dict[str, int]:
-        return {name: sum(getattr(post, name) for post in self._posts.values()) for name in _COUNTS}
+    def totals(self) -> dict[str, Any]:
+        posts = self._posts.values()
+        # Each task's money is already the whole run's, as far as it knows.
+        latest = max(posts, key=lambda post: post.spent or 0, default=Progress())
+        counts = {name: sum(getattr(post, name) for post in posts) for name in _COUNTS}
+        return counts | {"spent": latest.spent, "cap": latest.cap}
 
 
 def perform_on_ray(execution: Execution, job: Job, address: str, workers: int | None) -> None:
