@@ -8,25 +8,23 @@ heads: [theme, course, outcome, whole]
 head_dimension: 2048
 centre: true
 focus: true
-update_share: 0.3
 
 data:
   roles: [anchor, positive]
-  min_score: 4
   max_tokens: 768
+  sample_retellings: true
 
 loss:
   temperature: 0.07
   positives: outside
   queries: all
-  # Matters only if negatives are added to the roles.
+  # Keeps the loss sound if negatives are added to the roles.
   near_copies: masked
 
 batch_tuples: 16
-epochs: 1
-warmup: 0.1
+batch_plots: 24
 learning_rate: 8.0e-6
 head_learning_rate: 1.0e-5
 
-evaluation: {every: 100, choose_by: last, prior_weights: {whole: 9}, shrinkage: 0.75, centroid_tuples: 5000}
+evaluation: {choose_by: last, prior_weights: {whole: 9}, shrinkage: 0.75, centroid_tuples: 5000}
 gradient_checkpointing: true

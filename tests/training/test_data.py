@@ -22,6 +22,8 @@ from storygen.training.settings import DataSettings, load_settings, pipeline_for
 from storygen.training.tuples import prepare
 from storygen.training.validation import gaps
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def split(bert, tmp_path):

@@ -14,6 +14,8 @@ from storygen.recipe.roles import ASPECTS
 from storygen.runs.run import Run
 from storygen.training.fitting import train
 
+pytestmark = pytest.mark.slow
+
 OPTIONS = {aspect: [f"{aspect}{number}" for number in range(4)] for aspect in ASPECTS}
 
 
@@ -25,7 +27,6 @@ def write_story(call):
     return " ".join([*random.Random(call.fingerprint).choices(FILLER, k=16), *asked])
 
 
-@pytest.mark.slow
 def test_generate_train_evaluate_and_reload(tmp_path):
     settings = {}
     for aspect, options in OPTIONS.items():

@@ -1,9 +1,12 @@
 """Whole jobs on tiny backbones."""
 
+import errno
 import json
 import math
 import subprocess
 import sys
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -25,6 +28,8 @@ from storygen.training.fitting import train
 from storygen.training.model import build_model
 from storygen.training.settings import load_settings
 from storygen.training.trainer import AspectTrainer
+
+pytestmark = pytest.mark.slow
 
 STORIES = ["word1 theme2 course0", "word3 Ada Lee word4 word4 word7 word30 outcome1", " ".join(WORDS * 2)]
 
@@ -81,7 +86,6 @@ def test_whoever_may_read_the_card_may_read_the_weights(trained):
     assert {file.stat().st_mode for file in out.rglob("*.safetensors")} == {(out / "README.md").stat().st_mode}
 
 
-@pytest.mark.slow
 def test_the_model_travels_without_storygen(bert, toy_data, tmp_path):
     train(tmp_path / "model", data=toy_data, pipeline="local", settings=quick(bert, steps=2))
     script = """
@@ -203,14 +207,21 @@ def test_a_backbone_that_cannot_fit_is_refused_before_its_weights_are_read(toy_d
         train(tmp_path / "model", data=toy_data, settings=quick(tmp_path / "huge"))
 
 
+@pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "No space left on device"), RuntimeError("write failed")])
+def test_a_full_disk_is_foreseen_and_explained(bert, toy_data, tmp_path, monkeypatch, caplog, error):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=1000))
+    monkeypatch.setattr("torch.save", Mock(side_effect=error))
+    with pytest.raises(StorygenError, match=r"a checkpoint cannot be written: .* The same command then resumes"):
+        train(tmp_path, data=toy_data, settings=quick(bert, steps=1))
+    assert "The checkpoints may need" in caplog.text
+
+
 def test_a_diverging_job_stops_with_a_remedy(bert, toy_data, tmp_path):
     with pytest.raises(StorygenError, match=r"training\.learning_rate"):
         train(tmp_path, data=toy_data, settings=quick(bert, learning_rate=1e30))
 
 
-@pytest.mark.slow
-def test_ablate_runs_every_variant_and_prints_the_table(bert, toy_data, toy_dev, tmp_path, monkeypatch):
-    monkeypatch.setattr("storygen.training.finishing.draw_plots", lambda *_: None)
+def test_ablate_runs_every_variant_and_prints_the_table(bert, toy_data, toy_dev, tmp_path):
     rows = [{"theme": "theme0", "course": "course1", "outcome": "none"}]
     annotations = write_jsonl(tmp_path / "annotations.jsonl", rows)
     overrides = quick(bert, steps=2, pooling="mean", regulariser__start=0, regulariser__ramp=0)

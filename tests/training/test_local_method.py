@@ -12,7 +12,7 @@ from tiny_models import FILLER, quick, save_bert, save_t5, toy_triples, toy_tupl
 from typer.testing import CliRunner
 
 from storygen.cli.app import app
-from storygen.dataset.readers import read_pairs
+from storygen.dataset.readers import read_tuples
 from storygen.embedding.aspect_heads import AspectHeads
 from storygen.embedding.encoder import Encoder
 from storygen.embedding.evaluation import evaluate
@@ -21,17 +21,14 @@ from storygen.errors import StorygenError
 from storygen.recipe.roles import PAIR
 from storygen.runs.run import Run
 from storygen.training.fitting import train
-from storygen.training.focus import discriminant
+from storygen.training.focus import by_edits, discriminant
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
 def t5(tmp_path_factory):
     return save_t5(tmp_path_factory.mktemp("t5"))
-
-
-@pytest.fixture(autouse=True)
-def no_plots(monkeypatch):
-    monkeypatch.setattr("storygen.training.plots.Figure.savefig", lambda *args, **kwargs: None)
 
 
 def test_only_the_last_layers_move_and_by_their_share(t5, toy_data, toy_dev, tmp_path, caplog):
@@ -74,6 +71,16 @@ def test_focus_by_hand():
     np.testing.assert_allclose(discriminant(vectors[:1], options[:1]), np.eye(2))
 
 
+def test_edits_focus_a_head_without_any_options():
+    # The positive moves an anchor along the fourth axis, and each negative along one of the first three.
+    anchors = np.random.default_rng(0).normal(size=(50, 5))
+    moves = np.stack([np.zeros(5), *np.eye(5)[[3, 0, 1, 2]]])
+    stretch = np.diag(by_edits(anchors + 3 * moves[:, None], negative=3))
+    assert stretch[1] > 1.5
+    assert stretch[[0, 2, 3]].max() < 0.8
+    assert stretch[4] == pytest.approx(1)
+
+
 def test_labelled_triples_teach_what_the_tuples_do_not(bert, toy_data, tmp_path, caplog):
     def by_filler(count, seed):
         """The closer story has the anchor's first word, and the other one has its options."""
@@ -110,7 +117,7 @@ def test_a_run_trains_before_any_negative_is_paid_for(tmp_path):
         run.anchors(16)
         run.judge()
         with pytest.raises(StorygenError, match="storygen status"):
-            next(read_pairs(tmp_path / "run"))
+            next(read_tuples(tmp_path / "run", pairs=True))
         run.expand(gated=True)
         run.judge()
     assert len(server.calls) == 4 * 16
@@ -120,16 +127,16 @@ def test_a_run_trains_before_any_negative_is_paid_for(tmp_path):
         train(tmp_path / "paper", data=tmp_path / "run", pipeline="paper", settings=quick(bert))
 
 
-def test_a_file_of_pairs_gives_the_model_that_its_five_tuples_do(bert, tmp_path):
+def test_negatives_shape_their_own_heads_and_leave_the_whole_vector_alone(bert, tmp_path):
     tuples = toy_tuples(20)
     pairs = [{r: row[r] for r in PAIR} | {"configs": {r: row["configs"][r] for r in PAIR}} for row in tuples]
     vectors = []
     for name, rows in (("tuples", tuples), ("mixed", pairs[:19] + tuples[19:])):
         data = write_jsonl(tmp_path / f"{name}.jsonl", rows)
         train(tmp_path / name, data=data, pipeline="local", settings=quick(bert, steps=1))
-        vectors.append(Encoder(tmp_path / name, precision="fp32").encode(["word1 theme2"]))
-    np.testing.assert_allclose(*vectors, atol=1e-4)
+        vectors.append(Encoder(tmp_path / name, precision="fp32").vectors(["word1 theme2"]).heads[0])
+    assert np.isclose(*vectors, atol=1e-4).all(axis=1).tolist() == [False, False, False, True]
     with pytest.raises(StorygenError, match="has no 'negative_theme'"):
         train(tmp_path / "paper", data=data, settings=quick(bert))
     with pytest.raises(StorygenError, match="A pair needs anchor, positive"):
-        next(read_pairs(write_jsonl(tmp_path / "half.jsonl", [{"anchor": "A story."}])))
+        next(read_tuples(write_jsonl(tmp_path / "half.jsonl", [{"anchor": "A story."}]), pairs=True))

@@ -14,6 +14,8 @@ from storygen.training.losses.pairs import pair_masks
 from storygen.training.losses.ranking import ranking
 from storygen.training.settings import LossSettings, RegulariserSettings, TrainingSettings
 
+pytestmark = pytest.mark.slow
+
 # Tuple, role, theme, course, outcome. The second tuple shares the first one's theme.
 LABELS = torch.tensor(
     [

@@ -16,8 +16,9 @@ from transformers.models.qwen3 import modeling_qwen3
 from storygen.embedding.encoder import Encoder
 from storygen.recipe.bundled import bundled
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_two_processes_have_the_loss_and_gradients_of_one(bert, toy_data, tmp_path):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
@@ -32,7 +33,7 @@ def test_two_processes_have_the_loss_and_gradients_of_one(bert, toy_data, tmp_pa
     for strategy, backbone in (("ddp", bert), ("fsdp", qwen)):
         alone = tmp_path / f"{strategy}-alone"
         two, one = load_file(tmp_path / f"{strategy}.safetensors"), record_steps(backbone, toy_data, alone)
-        assert two.keys() == one.keys() >= {"0/loss", "1/loss", "2/loss", "1/2.projection"}
+        assert two.keys() == one.keys() >= {"0/loss", "1/loss", "2/loss", "3/loss", "1/2.projection"}
         assert max(one[name].abs().max() for name in one if name.startswith("1/0.model")) > 1e-2
         torch.testing.assert_close(two, one, rtol=1e-3, atol=2e-5, check_device=False)
         saved = [Encoder(out, precision="fp32").encode(["word1 theme2"]) for out in (alone, tmp_path / strategy)]

@@ -1,5 +1,6 @@
 """Run by test_processes.py, alone and under torchrun: trains three steps, and records their losses and gradients."""
 
+import json
 import os
 import sys
 from pathlib import Path
@@ -12,7 +13,7 @@ from safetensors.torch import save_file
 from torch.distributed.tensor import DTensor
 
 from storygen.recipe.bundled import bundled
-from storygen.training import fitting
+from storygen.training import finishing, fitting
 from storygen.training.processes import is_main_process
 from storygen.training.trainer import AspectTrainer
 
@@ -30,16 +31,24 @@ def record_steps(backbone, data, out, sharded=False):
                     recorded[f"{step}/{name}"] = (parameter.grad.full_tensor() if sharded else parameter.grad).clone()
             return loss
 
-    settings = {"backbone": str(backbone), "steps": 2, "warmup": 0, "precision": "fp32", "stories_per_pass": 4}
+    settings = {"backbone": str(backbone), "steps": 3, "warmup": 0, "precision": "fp32", "stories_per_pass": 4}
     # Dropout is off because the processes draw it differently; the penalty is on, as it needs the whole batch too.
     settings |= {"dropout": 0, "regulariser": {"kind": "cka", "weight": 1, "start": 0, "ramp": 0}}
     settings |= {"pooling": "mean", "learning_rate": 1e-3, "head_learning_rate": 1e-2}
-    settings |= {"centre": True, "ending": 2, "triple_epochs": 1}
-    # They make the third step.
+    settings |= {"centre": True, "ending": 2, "triple_epochs": 1, "batch_plots": 2}
+    # One of the three steps is a lesson, of a number of stories that two processes cannot share evenly.
+    ranked = Path(out).with_name(f"{Path(out).name}-{os.getpid()}.jsonl")
+    stories = [f"word{n} word{2 * n} theme{n % 4}" for n in range(5)]
+    row = {"ids": [0, 1, 2, 3, 4], "stories": stories, "nearest": {"0": [4, 1], "3": [2]}}
+    ranked.write_text(f"{json.dumps(row)}\n" * 12)
+    # They make the fourth step.
     triples = [(f"word{n} theme0", f"word{n + 9} course1", f"word{n + 20} outcome2", n > 1) for n in range(4)]
-    with patch.object(fitting, "AspectTrainer", Recording):
+    with patch.object(fitting, "AspectTrainer", Recording), patch.object(finishing, "draw_plots"):
         fitting.train(
-            out, data=data, triples=triples, settings={f"training.{k}": value for k, value in settings.items()}
+            out,
+            data=[data, ranked],
+            triples=triples,
+            settings={f"training.{k}": value for k, value in settings.items()},
         )
     return recorded
 

@@ -12,7 +12,7 @@ from storygen.errors import require_extra
 
 Data = Annotated[
     list[str] | None,
-    typer.Option(help="A run, a Parquet or JSONL file, a folder or a Hub dataset; may repeat. Default: the sample."),
+    typer.Option(help="Tuples, retellings or rankings: a run, file, folder or Hub dataset. Default: the sample."),
 ]
 Dev = Annotated[Path | None, typer.Option(help="Labelled triples to choose by. Default: held-out tuples.")]
 Annotations = Annotated[str | None, typer.Option(help="A file from `storygen annotate`, to sample tuples by.")]

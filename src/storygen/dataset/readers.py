@@ -112,7 +112,3 @@ def _nothing_in(part: str | Path, run: Path | None, pairs: bool) -> str:
         )
     lacking = "anchor that has passed the judge with its positive" if pairs else "accepted tuples"
     return f"{run}: this run has no {lacking} yet. `storygen status --dir {run}` names the next command."
-
-
-def read_pairs(source: Source = None) -> Iterator[Row]:
-    return read_tuples(source, pairs=True)

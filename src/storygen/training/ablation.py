@@ -56,7 +56,7 @@ def ablate(
         results = []
         for seed in range(base.seed, base.seed + seeds):
             logger.info(f"Variant {name}, seed {seed}")
-            folder, seeded = Path(out, name, f"seed-{seed}"), recipe.model_copy(update={"seed": seed})
+            folder, seeded = Path(out, name, f"seed-{seed}").expanduser(), recipe.model_copy(update={"seed": seed})
             results.append(run_job(folder, seeded, data, triples, overwrite, keep_model=False))
         rows.append(summarise(name, [result["peaks"] for result in results]))
     any_run = results[0]
@@ -86,7 +86,7 @@ def _choose(variants: Sequence[str] | None, annotations: str | None) -> list[str
             raise StorygenError(f"--variant {name}: is unknown. {suggest(name, VARIANTS)}")
     names = [name for name in VARIANTS if not variants or name in variants]
     if annotations:
-        read_annotations(Path(annotations))
+        read_annotations(Path(annotations).expanduser())
     elif "dev_sampling" in names:
         remedy = "needs --annotations FILE, which `storygen annotate` makes."
         if variants:

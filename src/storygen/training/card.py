@@ -43,9 +43,9 @@ On {chosen_on}, in {precision}, with 95% intervals. Before training: {untrained_
 
 ## Training
 
-{train:,} of {read:,} tuples{ranked}; the checkpoint of step {best_step:,} of {steps:,}.
-storygen's tuples are model-written, and their labels are the options that the writer was asked for, so the model may
-inherit the writer's habits. The backbone's licence applies to these weights.
+{examples}; the checkpoint of step {best_step:,} of {steps:,}.
+storygen's tuples and retellings are model-written and its rankings model-labelled, so the model may inherit the habits
+of their writer and judge. The backbone's licence applies to these weights.
 
 ```yaml
 {settings}```
@@ -65,7 +65,6 @@ def model_card(settings: TrainingSettings, result: dict[str, Any], dimension: in
     caution = selection_caution(result["chosen"])
     return _CARD.format_map(
         result
-        | result["tuples"]
         | {
             "metadata": yaml.safe_dump(metadata, sort_keys=False),
             "backbone": shown["backbone"],
@@ -73,12 +72,17 @@ def model_card(settings: TrainingSettings, result: dict[str, Any], dimension: in
             "limit": limit,
             "caution": f"\n{caution}" if caution else "",
             "masking": " Names are replaced by X first, which suits English text." if settings.mask_names else "",
-            "ranked": f", and {result['triples']:,} labelled triples" if result["triples"] else "",
+            "examples": examples(result["tuples"]["train"], result["triples"], result["retold"], result["rankings"]),
             "weights": ", ".join(f"{head} ({weight:.2f})" for head, weight in result["weights"].items()),
             "scores": "\n".join(f"| {name} | {as_percent(score)} |" for name, score in scores.items()),
             "settings": yaml.safe_dump(shown, sort_keys=False),
         }
     )
+
+
+def examples(tuples: int, triples: int, retold: int, rankings: int) -> str:
+    counts = {"tuples": tuples, "retold plots": retold, "ranked groups": rankings, "labelled triples": triples}
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
 
 
 def public_settings(settings: TrainingSettings) -> dict[str, Any]:

@@ -6,23 +6,42 @@ from dataclasses import replace
 import numpy as np
 
 from storygen.embedding.vectors import Vectors, unit
-from storygen.recipe.roles import ASPECTS
+from storygen.recipe.roles import ASPECTS, PAIR, ROLES
 
 
-def fit_focus(vectors: np.ndarray, labels: np.ndarray, names: Sequence[str]) -> np.ndarray:
-    """A matrix for each head, from vectors shaped (stories, heads, dimension) and their options by aspect.
+def fit_focus(vectors: np.ndarray, labels: np.ndarray, whole: np.ndarray, names: Sequence[str]) -> np.ndarray:
+    """A matrix for each head, from tuples' vectors, shaped (roles, tuples, heads, dimension), and their options.
 
-    A head that stands for no single aspect gets the identity. Stories without configs are left out.
+    `whole` marks the tuples that have negatives. These near-copies come in only here, after the backbone is trained,
+    so they cannot harm a head that stands for no single aspect: that gets the identity.
     """
-    known = labels[:, 0] >= 0
-    return np.stack(
-        [
-            discriminant(vectors[known, head], labels[known, ASPECTS.index(name)])
-            if name in ASPECTS and known.any()
-            else np.eye(vectors.shape[-1])
-            for head, name in enumerate(names)
-        ]
-    ).astype(np.float32)
+    matrices = np.stack([np.eye(vectors.shape[-1], dtype=np.float32)] * len(names))
+    for head, name in enumerate(names):
+        if name in ASPECTS:
+            own, options = vectors[:, :, head], labels[..., ASPECTS.index(name)]
+            negative = ROLES.index(f"negative_{name}")
+            known = np.zeros(options.shape, bool)
+            known[: len(PAIR)], known[negative] = True, whole
+            if (known := known & (options >= 0)).any():
+                matrices[head] = discriminant(own[known], options[known])
+            if whole.any():
+                matrices[head] = matrices[head] @ by_edits(own[:, whole] @ matrices[head], negative)
+    return matrices
+
+
+def by_edits(vectors: np.ndarray, negative: int) -> np.ndarray:
+    """Like `discriminant`, but it needs no options. `vectors` is shaped (roles, tuples, dimension).
+
+    It shrinks the directions in which an anchor differs from the stories that keep the aspect, then stretches those in
+    which it differs from the negative that changes it.
+    """
+
+    def differences(stories: np.ndarray) -> np.ndarray:
+        pairs = stories[: len(PAIR)]
+        return (stories[0] - stories) / max(float(np.sqrt(2) * (pairs - pairs.mean(axis=(0, 1))).std()), 1e-12)
+
+    shrink = _power(np.concatenate(np.delete(differences(vectors), [0, negative], axis=0)), -0.5)
+    return shrink @ _power(differences(vectors @ shrink)[negative], 0.5)
 
 
 def discriminant(vectors: np.ndarray, options: np.ndarray) -> np.ndarray:

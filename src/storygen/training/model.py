@@ -25,7 +25,7 @@ _DROPOUT_RATES = ("dropout", "attention_dropout")
 
 def build_model(settings: TrainingSettings) -> SentenceTransformer:
     """In fp32 on the processor: bf16 weights would round small updates away, so only the arithmetic may be bf16."""
-    loaded = load_model(settings.backbone, "cpu")
+    loaded = load_model(settings.backbone, "cpu", revision=settings.revision)
     backbone = loaded[0]
     if not isinstance(backbone, Transformer) or backbone.tokenizer is None:
         raise StorygenError(f"training.backbone: {settings.backbone} is no text transformer. Choose another.")
@@ -54,6 +54,13 @@ def build_model(settings: TrainingSettings) -> SentenceTransformer:
     return SentenceTransformer(modules=[backbone, pooling, heads], device="cpu")
 
 
+def round_frozen_weights(model: SentenceTransformer) -> None:
+    """bf16 arithmetic would otherwise round a frozen layer's weights anew in every pass, to the same result."""
+    for module in model[0].modules():
+        if isinstance(module, nn.Linear) and not module.weight.requires_grad:
+            module.to(torch.bfloat16)
+
+
 def merge_adapters(model: SentenceTransformer) -> None:
     """Fold LoRA into the weights, so that the saved model needs neither peft nor its backbone's files."""
     if isinstance(model[0].model, PeftModel):
@@ -64,7 +71,9 @@ def check_memory(settings: TrainingSettings, device: torch.device, shards: int) 
     """Refuse a backbone that cannot fit, before its weights are downloaded."""
     try:
         with torch.device("meta"):
-            config = AutoConfig.from_pretrained(locate(settings.backbone), trust_remote_code=False)
+            config = AutoConfig.from_pretrained(
+                locate(settings.backbone), revision=settings.revision, trust_remote_code=False
+            )
             parameters = AutoModel.from_config(config, trust_remote_code=False).num_parameters()
         trained_share = min(1, settings.trained_layers / config.num_hidden_layers) if settings.trained_layers else 1
         if device.type == "cuda":

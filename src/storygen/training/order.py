@@ -40,6 +40,12 @@ def with_triples(order: np.ndarray, triples: int, epochs: float, seed: int) -> n
     return np.insert(order, places, ~drawn[: steps * batch].reshape(steps, batch), axis=0)
 
 
+def with_lessons(order: np.ndarray, first: int, lessons: int) -> np.ndarray:
+    """`order` spread evenly through so many lessons. Lesson n fills a step with the position `first` + n."""
+    steps = np.repeat(first + np.arange(lessons)[:, None], order.shape[1], axis=1)
+    return np.insert(steps, np.arange(len(order)) * lessons // len(order), order, axis=0)
+
+
 def read_annotations(path: Path) -> dict[str, Counter[str]]:
     """How often each aspect has each option, in a file from `storygen annotate`."""
     counts: dict[str, Counter[str]] = {aspect: Counter() for aspect in ASPECTS}

@@ -6,9 +6,11 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
+import torch
 from accelerate import PartialState
 from accelerate.utils import broadcast_object_list, parse_flag_from_env
 
+from storygen.backends.gpus import unseen_gpu
 from storygen.devices import default_device
 from storygen.errors import StorygenError
 
@@ -22,13 +24,16 @@ def is_main_process() -> bool:
 
 class Processes:
     def __init__(self) -> None:
-        on_cpu = default_device().type == "cpu" or parse_flag_from_env("ACCELERATE_USE_CPU")
+        asked = parse_flag_from_env("ACCELERATE_USE_CPU")
+        on_cpu = asked or default_device().type == "cpu"
         self._state = PartialState(cpu=on_cpu, timeout=TIMEOUT)
         self.count, self.device = self._state.num_processes, self._state.device
         # Into how many parts the weights are split.
         self.shards = self.count if parse_flag_from_env("ACCELERATE_USE_FSDP") else 1
         if not self._state.is_main_process:
             logging.getLogger("storygen").setLevel(logging.ERROR)
+        elif on_cpu and not asked and (fault := unseen_gpu(torch.version.cuda)):
+            logging.getLogger("storygen").warning(f"{fault} Training goes on, on the processor.")
 
     def on_main(self, action: Callable[[], Any]) -> Any:
         """Do `action` once. Every process gets its result, or its StorygenError."""

@@ -1,4 +1,4 @@
-"""What a pipeline's `training` section may say. docs/training.md explains each setting."""
+"""What a pipeline's `training` section may say."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,7 +14,7 @@ from storygen.recipe.strict import Strict, read_yaml, validate
 
 # A head that stands for all three aspects at once.
 GLOBAL_HEAD = "global"
-# A head that no aspect shapes, so that it keeps all that the backbone's own vector says.
+# A head that no single aspect shapes. It learns from retellings and rankings, and has no loss on tuples.
 WHOLE_HEAD = "whole"
 
 Head = Literal["theme", "course", "outcome", "global", "whole"]
@@ -22,12 +22,16 @@ Role = Literal["anchor", "positive", "negative_theme", "negative_course", "negat
 
 
 class DataSettings(Strict):
+    # Which of the five stories the steps train on. `focus` uses the negatives in any case.
     roles: list[Role] = Field(["anchor", "positive", "negative_theme", "negative_course", "negative_outcome"])
+    # A tuple without scores is kept.
     min_score: float = Field(4, ge=1, le=5)
     max_tokens: int = Field(512, ge=8)
     # The share of tuples that is never trained on, up to `max_held_out` of them.
     held_out: float = Field(0.1, ge=0, lt=1)
     max_held_out: int = Field(500, ge=2)
+    # Whether the sample data, which stands in when none is given, includes its retellings and rankings.
+    sample_retellings: bool = False
 
     @model_validator(mode="after")
     def _has_a_pair(self) -> Self:
@@ -40,6 +44,7 @@ class SamplingSettings(Strict):
     """With `annotations`, tuples are drawn as often as their options occur in the annotated stories."""
 
     annotations: str | None = None
+    # It advances one batch a step round the shuffled tuples, and a batch is drawn from it without replacement.
     window: int = Field(16384, gt=0)
     smoothing: float = Field(0.4, gt=0, le=1)
 
@@ -48,8 +53,10 @@ class LossSettings(Strict):
     temperature: float = Field(0.2, gt=0)
     # Where the sum over positives stands: inside the log, or as a mean outside it.
     positives: Literal["inside", "outside"] = "inside"
+    # Which of a step's stories look for their positives.
     queries: Literal["anchors", "all"] = "anchors"
-    # A tuple's anchor and negatives share most of their words. What are they to one another?
+    # A tuple's anchor and negatives share most of their words. What are they to one another? Positives where their
+    # labels agree; masked out; or hard negatives for the head whose option differs, and masked for the others.
     near_copies: Literal["positive", "masked", "hard_negative"] = "positive"
     # A head that is left out has the weight 1.
     head_weights: dict[Head, float] = Field(default_factory=dict)
@@ -62,6 +69,7 @@ class LossSettings(Strict):
 
 
 class RegulariserSettings(Strict):
+    # A penalty on what two heads share. Its weight rises from step `start` over `ramp` steps.
     kind: Literal["none", "cka", "xcov", "orthogonality"] = "none"
     weight: float = Field(0.05, ge=0)
     start: int = Field(920, ge=0)
@@ -74,6 +82,8 @@ class RegulariserSettings(Strict):
 
 
 class LoraSettings(Strict):
+    """Setting any turns LoRA on, for all linear layers. It usually wants a higher learning rate."""
+
     rank: int = Field(16, gt=0)
     alpha: int = Field(32, gt=0)
     dropout: float = Field(0.05, ge=0, lt=1)
@@ -81,11 +91,13 @@ class LoraSettings(Strict):
 
 class EvaluationSettings(Strict):
     every: int = Field(100, gt=0)
+    # What picks the checkpoint that is saved.
     choose_by: Literal["best_subset", "all_heads", "last"] = "best_subset"
     # The heads' weights before any are fitted. A head that is left out has the weight 1.
     prior_weights: dict[Head, Annotated[float, Field(gt=0)]] = Field(default_factory=dict)
     # How far the fitted weights are pulled towards those: 0 not at all, 1 all the way.
     shrinkage: float = Field(0, ge=0, le=1)
+    # How many tuples the cosine gap is taken from; and the centroids, centres and focus.
     gap_tuples: int = Field(16, gt=0)
     centroid_tuples: int = Field(2000, gt=0)
 
@@ -97,17 +109,24 @@ class EvaluationSettings(Strict):
 
 class TrainingSettings(Strict):
     backbone: str = Field(min_length=1)
+    # A commit, tag or branch of the backbone on the Hugging Face Hub.
+    revision: str | None = Field(None, min_length=1)
+    # `auto` is the backbone's own. For `lasttoken`, a tokenizer that appends no end token is made to.
     pooling: Literal["auto", "mean", "cls", "lasttoken"] = "auto"
     mask_names: bool = False
     heads: list[Head] = Field(["theme", "course", "outcome"], min_length=1)
+    # By default, and at most, the backbone's.
     head_dimension: int | None = Field(None, gt=0)
     # Above 0, the outcome head weights each token by its position to this power.
     ending: float = Field(0, ge=0, le=16)
+    # Subtract each head's mean: the batch's while training, then that of the training stories.
     centre: bool = False
+    # Fit a regularised discriminant to each aspect's head after training, from options and from negatives.
     focus: bool = False
     # Before the heads. `backbone_dropout` is whether the backbone's own stays on.
     dropout: float = Field(0.0, ge=0, lt=1)
     backbone_dropout: bool = True
+    # Train only the heads; or them and so many last layers.
     freeze_backbone: bool = False
     trained_layers: int | None = Field(None, gt=0)
     lora: LoraSettings | None = None
@@ -123,8 +142,10 @@ class TrainingSettings(Strict):
     seed: int = Field(0, ge=0, lt=2**32)
     # Over all processes together.
     batch_tuples: int = Field(4, ge=2)
+    # Plots in a step of retellings and rankings. A ranked group is never split.
+    batch_plots: int = Field(12, ge=2)
     epochs: float = Field(1, gt=0)
-    # Takes the place of `epochs`.
+    # Takes the place of `epochs`, and is shared between tuples and lessons as an epoch is.
     steps: int | None = Field(None, gt=0)
     # Passes over the labelled triples, if there are any.
     triple_epochs: float = Field(2, gt=0)
@@ -138,6 +159,7 @@ class TrainingSettings(Strict):
     max_grad_norm: float = Field(1.0, ge=0)
 
     # These may change when a run is resumed; see RESUMABLE.
+    # Weights stay in fp32 in any case, as bf16 would round small updates away.
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     gradient_checkpointing: bool = False
     stories_per_pass: int | None = Field(None, gt=0)
@@ -190,6 +212,9 @@ def load_settings(pipeline: str | Path, overrides: Mapping[str, Any] | None = No
     if "training.epochs" in changes:
         # Otherwise the file's own number of steps would silently win.
         changes = {"training.steps": None, "training.schedule_steps": None} | changes
+    if "training.backbone" in changes:
+        # The file's revision is that of its own backbone.
+        changes = {"training.revision": None} | changes
     return validate(_Section, with_overrides({"training": section}, changes), str(path), changes).training
 
 

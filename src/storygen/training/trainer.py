@@ -1,13 +1,13 @@
 """sentence-transformers' trainer, fitted to tuples, to two learning rates and to small checkpoints."""
 
 import logging
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from datasets import Dataset
+from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from sentence_transformers import SentenceTransformer, SentenceTransformerTrainer, SentenceTransformerTrainingArguments
 from torch.utils.data import BatchSampler, SequentialSampler
@@ -15,53 +15,46 @@ from transformers import PrinterCallback, ProgressCallback, TrainerCallback, Tra
 from transformers.integrations import TensorBoardCallback
 from transformers.trainer_utils import EvalLoopOutput
 
-from storygen.errors import StorygenError
+from storygen.errors import StorygenError, explain
 from storygen.files import share_like_its_folder
-from storygen.inputs.stories import Triple
 from storygen.progress import Progress
-from storygen.training.batches import TupleCollator
+from storygen.training.batches import StepCollator
 from storygen.training.losses.objective import AspectLoss
+from storygen.training.plan import Plan
 from storygen.training.processes import Processes
 from storygen.training.settings import TrainingSettings
-from storygen.training.tuples import Tuples
 from storygen.training.validation import Validation
 
 logger = logging.getLogger("storygen")
 
 _WEIGHTS = "trained.safetensors"
-# Short passes pad less, and on a processor they are no slower for each token.
-_STORIES_PER_PASS = {"cpu": 6}
-_STORIES_PER_GPU_PASS = 32
 
 
 class AspectTrainer(SentenceTransformerTrainer):
-    """Trains on `order`, which holds each step's positions in `tuples` or `triples`, as one long epoch."""
+    """Trains on the steps of `plan`, as one long epoch."""
 
     def __init__(
         self,
         model: SentenceTransformer,
         settings: TrainingSettings,
         args: SentenceTransformerTrainingArguments,
-        tuples: Tuples,
-        triples: Sequence[Triple],
-        order: np.ndarray,
+        plan: Plan,
         validation: Validation,
     ) -> None:
-        per_pass = settings.stories_per_pass or _STORIES_PER_PASS.get(args.device.type, _STORIES_PER_GPU_PASS)
-        self._objective, self._validation = AspectLoss(model, settings, args.bf16), validation
+        self._objective, self._validation = AspectLoss(model, settings, args.bf16, plan), validation
         if not getattr(model.transformers_model, "supports_gradient_checkpointing", False):
             # `build_model` has checkpointed such a backbone's layers itself.
             args.activation_checkpointing = False
-        collator: Any = TupleCollator(model, tuples, triples, settings.data.roles, per_pass)
+        collator: Any = StepCollator(model, plan, settings, args.device.type)
         super().__init__(
             model=model,
             args=args,
-            train_dataset=Dataset.from_dict({"position": order.ravel()}),
+            train_dataset=Dataset.from_dict({"position": plan.order.ravel()}),
             loss=self._objective,
             evaluator=validation,
             data_collator=collator,
         )
-        self._schedule_steps = max(settings.schedule_steps or 0, len(order))
+        self._schedule_steps = max(settings.schedule_steps or 0, len(plan.order))
         self._trained = {name for name, parameter in model.named_parameters() if parameter.requires_grad}
         tensorboard = TensorBoardCallback()
         tensorboard.logging_dir = str(Path(str(args.output_dir)).parent / "tensorboard")
@@ -89,6 +82,19 @@ class AspectTrainer(SentenceTransformerTrainer):
 
     def add_model_card_callback(self, default_args_dict: dict[str, Any]) -> None:
         """storygen writes its own card."""
+
+    def _save_checkpoint(self, *args: Any, **kwargs: Any) -> None:
+        try:
+            super()._save_checkpoint(*args, **kwargs)
+        except torch.OutOfMemoryError:
+            raise
+        except (OSError, RuntimeError, SafetensorError) as error:  # torch and safetensors hide the system's error
+            cause = (
+                explain(error) if isinstance(error, OSError) else f"{str(error)[:200]}. Check the disk's free space."
+            )
+            raise StorygenError(
+                f"{self.args.output_dir}: a checkpoint cannot be written: {cause} The same command then resumes."
+            ) from None
 
     def _save(self, output_dir: Any = None, state_dict: dict[str, torch.Tensor] | None = None) -> None:
         """Only what is trained, and under FSDP from the gathered `state_dict`, which the base class ignores."""

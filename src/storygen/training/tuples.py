@@ -14,18 +14,19 @@ from transformers import PreTrainedTokenizerBase
 
 from storygen.embedding.lengths import count_tokens
 from storygen.errors import StorygenError
-from storygen.recipe.roles import ASPECTS, PIVOTS, ROLES
+from storygen.recipe.roles import ASPECTS, PAIR, PIVOTS, ROLES
 from storygen.recipe.sampler import digest
 from storygen.training.settings import DataSettings
 
 logger = logging.getLogger("storygen")
 
 _READ_AT_ONCE = 512
+_COLUMNS = (*ROLES, "outline")
 
 
 @dataclass(frozen=True)
 class Tuples:
-    # One column for each role. Arrow holds the text in little more than its UTF-8 size.
+    # A column for each role and for the outline. Arrow holds the text in little more than its UTF-8 size.
     table: pa.Table
     # Shaped (tuples, roles, aspects). Each number is a position in `options`, or is below 0 for an unknown option.
     labels: np.ndarray
@@ -46,6 +47,11 @@ class Tuples:
     def labels_of(self, *roles: str) -> np.ndarray:
         """Shaped (stories, aspects), in the order of `stories`."""
         return np.concatenate([self.labels[self.rows, ROLES.index(role)] for role in roles])
+
+    def tellings(self) -> list[list[str]]:
+        """Of each tuple that has an outline, and so retells a given story: the texts that tell its plot."""
+        outlined = replace(self, rows=self.rows[self.table["outline"].is_valid().to_numpy()[self.rows]])
+        return [[outlined.story(row, column) for column in (*PAIR, "outline")] for row in range(len(outlined))]
 
     def first(self, count: int) -> "Tuples":
         return replace(self, rows=self.rows[:count])
@@ -80,12 +86,12 @@ def prepare(rows: Iterable[dict[str, Any]], settings: DataSettings, tokenizer: P
                 counts["repeated"] += 1
                 continue
             seen.add(key)
-            counts["without_configs"] += not row["configs"]
             labels.append(_labels(row["configs"], options, len(labels)))
+            counts["without_configs"] += bool(labels[-1][0, 0] < 0)
             hashes.append(int(key, 16))
             fingerprint.update(digest(*(row[role] for role in ROLES), labels[-1].tolist()).encode())
             kept.append(row)
-        tables.append(pa.table({role: pa.array([row[role] for row in kept], pa.string()) for role in ROLES}))
+        tables.append(pa.table({name: pa.array([row[name] for row in kept], pa.string()) for name in _COLUMNS}))
 
     dropped = (
         f"{counts['low_score']:,} with a score below {settings.min_score:g}, {counts['too_long']:,} with a story "
@@ -107,8 +113,8 @@ def prepare(rows: Iterable[dict[str, Any]], settings: DataSettings, tokenizer: P
     logger.info(f"Read {counts['read']:,} tuples; dropped {dropped}.")
     if counts["without_configs"]:
         logger.warning(
-            f"{counts['without_configs']:,} tuples have no configs. Their stories count as unlike those of every "
-            "other tuple, and are left out of the nearest-centroid matrix."
+            f"{counts['without_configs']:,} tuples have no options in their configs. Their stories count as unlike "
+            "those of every other tuple, and are left out of the nearest-centroid matrix."
         )
     by_hash = np.argsort(np.array(hashes, dtype=np.uint64), kind="stable")
     every = Tuples(pa.concat_tables(tables), np.stack(labels), list(options), by_hash)
@@ -132,10 +138,10 @@ def _lowest_score(row: dict[str, Any], roles: Sequence[str]) -> float:
     return min((score for score in scores if score is not None), default=5)
 
 
-def _labels(configs: dict[str, dict[str, str]] | None, options: dict[str, int], row: int) -> np.ndarray:
-    if configs:
-        # A pair's missing negatives are never looked at, so any config will do for them.
-        by_role = [configs.get(role, configs["anchor"]) for role in ROLES]
+def _labels(configs: dict[str, dict[str, Any]] | None, options: dict[str, int], row: int) -> np.ndarray:
+    # A pair's missing negatives are never looked at, so any config will do for them.
+    by_role = [configs.get(role) or configs["anchor"] for role in ROLES] if configs else []
+    if by_role and all(config[aspect] for config in by_role for aspect in ASPECTS):
         labels = [[options.setdefault(config[aspect], len(options)) for aspect in ASPECTS] for config in by_role]
     else:
         # The roles alone still tell which stories of this one tuple agree.
