@@ -1,56 +1,96 @@
-"""Trains `local` over several seeds, without and with labelled triples, and compares it with untrained models.
+"""Trains `local` over several seeds, without and with real plots, and compares each model with its control.
 
-    python benchmarks/finalists.py dev_track_a.jsonl test_track_a_labels.jsonl --out finalists
+    python benchmarks/finalists.py dev_track_a.jsonl test_track_a_labels.jsonl arn.jsonl remakes.jsonl \
+        --plots plots --out finalists
 
-The `triples` runs rank the first file. The second is only ever scored. The same command resumes.
+It calls `train` and `evaluate` as the commands do, but computes the frozen lower layers only once for each text. Every
+item's outcome goes to OUT/outcomes.json, from which the table is printed. The same command resumes.
 """
 
 import argparse
+import json
+import logging
+import resource
+import time
 from pathlib import Path
 
 import numpy as np
-from answers import right_answers
+from frozen_layers import kept_layers
+from transformers import AutoConfig
 
 import storygen
-from storygen.embedding.significance import as_percent, mcnemar, scored
-from storygen.inputs.stories import read_triples
+from storygen.embedding.control import Control
+from storygen.embedding.evaluation import answers, pooled
+from storygen.embedding.kept_vectors import KeptVectors
+from storygen.embedding.significance import paired
+from storygen.embedding.suite import LabelledSet, read_suite
+from storygen.training.settings import load_settings
 
-BASELINES = ("all-mpnet-base-v2", "sentence-transformers/sentence-t5-base")
+RUNS = [f"{data}-{seed}" for data in ("plots", "sample") for seed in range(3)]
+
+
+def measure(run: str, arguments: argparse.Namespace, sets: list[LabelledSet]) -> dict:
+    (data, seed), model, kept = run.split("-"), arguments.out / run, arguments.out / "layers"
+    recipe = load_settings("local")
+    frozen = AutoConfig.from_pretrained(recipe.backbone).num_hidden_layers - recipe.trained_layers
+    began, reuse = time.process_time(), run not in arguments.plain
+    with kept_layers(kept, frozen, reuse):
+        data = arguments.plots if data == "plots" else None
+        trained = storygen.train(model, pipeline="local", data=data, settings={"training.seed": int(seed)})
+    result = {"plain": not reuse, "cpu_seconds": round(time.process_time() - began), "recovery": trained["recovery"]}
+    result["peak_gb"] = round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, 1)
+    with kept_layers(kept, frozen):
+        encoder = storygen.Encoder(model)
+        scores = storygen.evaluate(sets, encoder, against="untrained", errors=0)
+        control, ours, theirs = Control(encoder), [], []
+        for one in sets:
+            stories = list(dict.fromkeys(one.stories))
+            ours.append(answers(run, KeptVectors(encoder, stories, True).vectors(), one))
+            theirs.append(answers("control", control.vectors(stories, True), one))
+    assert pooled(ours).right.mean() == scores["accuracy"]
+    return result | {
+        "files": [Path(one.name).name for one in sets],
+        "right": ["".join(map(str, part.right.astype(int))) for part in ours],
+        "control": ["".join(map(str, part.right.astype(int))) for part in theirs],
+        "clusters": " ".join(map(str, pooled(ours).clusters)),
+    }
+
+
+def print_table(runs: dict[str, dict]) -> None:
+    def row(name: str, members: list[dict], key: str) -> None:
+        ours, theirs = (np.mean([list(map(int, "".join(one[k]))) for one in members], axis=0) for k in (key, "control"))
+        parts = np.split(ours, np.cumsum([len(part) for part in members[0][key]])[:-1])
+        test = paired(ours - theirs, np.array(members[0]["clusters"].split(), int)) if key == "right" else ""
+        print(f"| {name} | {' | '.join(f'{part.mean():.2%}' for part in [*parts, ours])} | {test} |", flush=True)
+
+    print(f"| Model | {' | '.join(next(iter(runs.values()))['files'])} | All | Against the control |")
+    for data in dict.fromkeys(run.split("-")[0] for run in runs):
+        seeds = {run: result for run, result in sorted(runs.items()) if run.startswith(data)}
+        row(f"{data}, control", [*seeds.values()], "control")
+        for run, result in seeds.items():
+            row(run, [result], "right")
+        row(f"{data}, mean", [*seeds.values()], "right")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("dev")
-    parser.add_argument("test")
+    parser.add_argument("files", nargs="*")
+    parser.add_argument("--plots", type=Path, help="A folder of plots, retellings and rankings.")
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--recipes", nargs="+", choices=["local", "triples"], default=["local", "triples"])
+    parser.add_argument("--runs", nargs="+", default=RUNS)
+    parser.add_argument("--plain", nargs="*", default=RUNS[:1], help="Runs that reuse nothing, for their cost.")
     arguments = parser.parse_args()
-    dev, test = (read_triples(file, labelled=True) for file in (arguments.dev, arguments.test))
-    seen = {story for triple in dev for story in triple[:3]}
-    unseen = np.array([seen.isdisjoint(triple[:3]) for triple in test])
-    right = {name: right_answers(test, name, arguments.out) for name in BASELINES}
-
-    def print_row(name: str, on_dev: float, rivals: list[str]) -> None:
-        whole, apart = (as_percent(scored(part.mean(), len(part))) for part in (right[name], right[name][unseen]))
-        tests = ", ".join(f"{rival} {mcnemar(right[name], right[rival])[2]:.3f}" for rival in rivals if rival in right)
-        print(f"| {name} | {on_dev:.2%} | {whole} | {apart} | {tests} |", flush=True)
-
-    print(f"| Model | Dev | Test | The {unseen.sum()} that share no story with dev | McNemar's p on test |")
-    for name in BASELINES:
-        print_row(name, right_answers(dev, name, arguments.out).mean(), [])
-    for recipe in arguments.recipes:
-        for seed in range(arguments.seeds):
-            name = f"{recipe}-{seed}"
-            result = storygen.train(
-                arguments.out / name,
-                pipeline="local",
-                dev=dev,
-                triples=dev if recipe == "triples" else None,
-                settings={"training.seed": seed},
-            )
-            right[name] = right_answers(test, arguments.out / name, arguments.out)
-            print_row(name, result["accuracy"], [*BASELINES, *([] if recipe == "local" else [f"local-{seed}"])])
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("storygen").setLevel(logging.INFO)
+    file = arguments.out / "outcomes.json"
+    runs = json.loads(file.read_text()) if file.exists() else {}
+    for run in arguments.runs if arguments.files else []:
+        if run not in runs and (arguments.plots or not run.startswith("plots")):
+            runs[run] = measure(run, arguments, read_suite(arguments.files))
+            file.write_text(json.dumps(runs, indent=1) + "\n")
+            print_table(runs)
+    if not arguments.files:
+        print_table(runs)
 
 
 if __name__ == "__main__":

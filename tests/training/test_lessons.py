@@ -117,10 +117,10 @@ def test_retellings_and_rankings_each_teach_what_the_other_does_not(bert, toy_da
 def test_rankings_alone_are_joined_by_the_samples_tuples(tmp_path):
     row = {"ids": [1, 2, 3], "stories": FILLER[:3], "nearest": {"1": [2]}}
     changes = quick(save_bert(tmp_path / "bert", positions=512), steps=2, evaluation__centroid_tuples=10)
-    job = {"data": write_jsonl(tmp_path / "ranked.jsonl", [row]), "pipeline": "local"}
+    job = {"data": write_jsonl(tmp_path / "ranked.jsonl", [row] * 2), "pipeline": "local"}
     result = train(tmp_path / "model", **job, settings=changes | {"training.data.max_held_out": 2})
-    assert (result["rankings"], result["tuples"]["read"]) == (1, 400)
-    write_jsonl(job["data"], [row | {"stories": ["word1 " * 600, "word2", "word3"]}])
+    assert (result["rankings"], result["tuples"]["read"]) == (2, 400)
+    write_jsonl(job["data"], [row | {"stories": ["word1 " * 600, "word2", "word3"]}] * 2)
     with pytest.raises(StorygenError, match="1 stories are over 512 tokens"):
         train(tmp_path / "other", **job, settings=changes)
 
