@@ -43,8 +43,9 @@ def preview(
         screen.print(Text.assemble("\n", (role, "bold"), (f" ({plain(_brief(found, role))})", "cyan")))
         for line in _lines(story, found.outline if role == "anchor" else None, full):
             screen.print(line)
-    written = found.stories["positive"].text or (found.stories["anchor"].text and not found.source)
-    step = "report" if found.verdict == "accepted" else "status" if written else "run --n 100"
+    written = found.outline if found.source else found.stories["anchor"].text
+    start = "run --from FILE" if found.source else "run --n 100"
+    step = "report" if found.verdict == "accepted" else "status" if written or found.reason else start
     print("" if prompts else "\nAdd --prompts to see what the models are asked.")
     print(f"Next: storygen {step} --dir {shlex.quote(str(job.directory))}")
 
