@@ -2,6 +2,7 @@ import random
 from functools import cache
 from itertools import count
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -61,6 +62,7 @@ def outcome(plan):
 
 @seeded
 @given(worlds, st.sampled_from(["paper", "efficient", "grounded"]))
+@pytest.mark.slow
 def test_every_order_gives_the_same_tuple(world, name):
     first, *others = (outcome(planner(name).plan(play(planner(name), world, order))) for order in ORDERS)
     assert all(other == first for other in others)
@@ -68,6 +70,7 @@ def test_every_order_gives_the_same_tuple(world, name):
 
 @seeded
 @given(worlds, st.sampled_from(ORDERS), st.booleans(), st.integers(1, 3))
+@pytest.mark.slow
 def test_an_accepted_tuple_has_passed_everything(world, order, eager, at_once):
     chosen = planner("efficient", retries__eager=eager, retries__drafts_at_once=at_once)
     plan = chosen.plan(play(chosen, world, order))
@@ -92,6 +95,7 @@ def test_the_order_of_records_changes_nothing(world, shuffler):
 
 @seeded
 @given(worlds)
+@pytest.mark.slow
 def test_a_lower_threshold_keeps_an_accepted_tuple_as_it_is(world):
     strict = planner("efficient")
     lenient = planner("efficient", **{f"gates__thresholds__{name}": 1 for name in STEP_SCORES["negative"]})
@@ -116,6 +120,7 @@ def test_another_jobs_anchor_never_gets_these_negatives(world):
 
 @seeded
 @given(worlds, st.sampled_from(["paper", "efficient", "grounded"]), st.sampled_from(ORDERS))
+@pytest.mark.slow
 def test_pairs_first_gives_the_same_tuple(world, name, order):
     history = play(planner(name, pairs=True), world, order)
     assert not {record.role for record in history.records} & set(PIVOTS)

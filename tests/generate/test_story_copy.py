@@ -41,6 +41,7 @@ HARMS = {
 
 
 @pytest.mark.parametrize("harm", HARMS)
+@pytest.mark.slow
 def test_a_loss_is_named_and_the_same_file_mends_it_for_free(made, server, directory, harm):
     shutil.copytree(made / "run", directory)
     HARMS[harm](*sorted((directory / "stories").iterdir()))
@@ -64,6 +65,7 @@ def test_other_stories_never_take_the_place_of_lost_ones(made, server, directory
     assert contents(directory) == before
 
 
+@pytest.mark.slow
 def test_stories_keep_their_ids_across_parts_and_top_ups(directory, tmp_path, monkeypatch):
     monkeypatch.setattr(intake, "PART_SIZE", 4)
     for count in (5, 70):

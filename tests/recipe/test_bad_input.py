@@ -104,6 +104,7 @@ def test_files_saved_on_other_systems_are_the_same_recipe(own, encoding, form):
     assert Fingerprints.of(load_recipe(own / "pipelines/efficient.yaml")) == clean
 
 
+@pytest.mark.slow
 def test_own_options_work_and_the_run_outlives_their_files(cli, server, own, directory, monkeypatch):
     options = "- {name: The Long Winter, description: Cold.}\n- {name: Luck, description: Chance.}\n"
     (own / "vocab/theme.yaml").write_text(options)
@@ -149,6 +150,7 @@ def test_a_folder_that_is_not_a_run_is_left_alone(cli, server, tmp_path, command
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.tex"]
 
 
+@pytest.mark.slow
 def test_a_damaged_header_can_be_mended_as_the_message_says(cli, server, directory):
     run_on(server, directory).run(1)
     header = json.loads((directory / "run.json").read_text())

@@ -43,6 +43,7 @@ def test_a_wording_changes_only_the_side_that_is_shown_it(tmp_path, name, wordin
     assert Fingerprints.of(load_recipe(tmp_path / "pipeline.yaml")) == Fingerprints.of(later)
 
 
+@pytest.mark.slow
 def test_a_claim_that_the_judge_reads_needs_a_redo_and_keeps_every_story(server, directory, tmp_path):
     (tmp_path / "judge.jinja").write_text("{{ theme.claim }} {{ story }}")
     settings = {"judge.prompts.story": str(tmp_path / "judge.jinja")}

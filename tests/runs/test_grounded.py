@@ -36,6 +36,7 @@ def test_a_story_is_outlined_retold_and_edited_in_nine_requests(cli, server, dir
     assert json.loads((directory / "manifest.json").read_text())["stories"]["names"] == ["mine.jsonl"]
 
 
+@pytest.mark.slow
 def test_step_by_step_needs_the_file_once_and_gives_the_same_rows(server, directory, stories, tmp_path):
     status = Run(directory, stories=stories).anchors()
     assert (status.anchors, status.pending, status.next_command.split()[1]) == (3, 3, "expand")
@@ -46,6 +47,7 @@ def test_step_by_step_needs_the_file_once_and_gives_the_same_rows(server, direct
     assert rows(directory) == rows(tmp_path / "whole")
 
 
+@pytest.mark.slow
 def test_a_longer_file_tops_the_run_up_in_any_order(server, directory, stories):
     assert run_on(server, directory, stories=stories).run(2).accepted == 2
     status = run_on(server, directory, stories=save_stories(stories, [3, 2, 1, 0, 1])).run()
@@ -73,6 +75,7 @@ def test_unusable_texts_are_counted_by_reason_and_stop_nothing(server, directory
     assert (status.accepted, status.rejections, len(server.calls)) == (2, {"anchor: no_story": 9}, 15)
 
 
+@pytest.mark.slow
 def test_excluded_stories_stay_out_of_later_files_and_leave_when_named_late(server, directory, stories, tmp_path):
     first = save_stories(tmp_path / "dev.jsonl", [story(0)[:200] + " And a different end.", 4])
     assert run_on(server, directory, stories=stories, exclude=first).run(1).skipped == {"excluded": 1}
@@ -83,6 +86,7 @@ def test_excluded_stories_stay_out_of_later_files_and_leave_when_named_late(serv
     assert not any(story(number) in call.prompt for number in (0, 2, 4) for call in server.calls)
 
 
+@pytest.mark.slow
 def test_a_failed_retelling_is_written_again_with_the_reason(cli, server, directory, stories):
     server.respond = lambda call: completion(call.scores(course=2)) if call.number == 3 else None
     run_on(server, directory, stories=stories).run(1)
@@ -96,6 +100,7 @@ def test_a_failed_retelling_is_written_again_with_the_reason(cli, server, direct
     assert "You retell" in cli("preview", "--dir", directory, "--prompts").out
 
 
+@pytest.mark.slow
 def test_asking_for_more_tuples_than_there_are_stories_says_so(server, directory, stories):
     assert run_on(server, directory, stories=stories).run(tuples=2).accepted == 2
     with pytest.raises(StorygenError, match=r"3 stories gave 3 of the 5 .* longer file"):
@@ -103,6 +108,7 @@ def test_asking_for_more_tuples_than_there_are_stories_says_so(server, directory
     assert len(rows(directory)) == 3
 
 
+@pytest.mark.slow
 def test_estimate_and_preview_take_the_stories_too(server, directory, stories):
     assert story(1) in Run(directory, stories=stories).preview(1).stories["anchor"].prompts["write"]
     assert "[your story]" in Run(directory, pipeline="grounded").preview().stories["positive"].prompts["write"]

@@ -12,6 +12,7 @@ def pair_rows(directory):
 
 
 @pytest.mark.parametrize(("pipeline", "pair", "whole"), [("paper", 4, 13), ("efficient", 4, 10), ("grounded", 3, 9)])
+@pytest.mark.slow
 def test_negatives_are_skipped_and_added_later_with_nothing_repeated(
     cli, server, directory, tmp_path, pipeline, pair, whole
 ):
@@ -27,6 +28,7 @@ def test_negatives_are_skipped_and_added_later_with_nothing_repeated(
     assert not (directory / "set-aside").exists()
 
 
+@pytest.mark.slow
 def test_whole_tuples_stay_when_a_run_turns_to_pairs(server, directory):
     run_on(server, directory).run(1)
     before = rows(directory)
