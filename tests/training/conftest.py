@@ -1,3 +1,4 @@
+import gc
 from contextlib import nullcontext
 from unittest.mock import patch
 
@@ -20,3 +21,11 @@ def no_plots(request):
     """Drawing takes longer than training a tiny model. A fixture of wider scope still draws."""
     with patch("storygen.training.finishing.draw_plots") if request.node.get_closest_marker("slow") else nullcontext():
         yield
+
+
+@pytest.fixture(autouse=True)
+def quick_collections():
+    """A job collects garbage four times, and would go through all of torch's objects each time."""
+    gc.freeze()
+    yield
+    gc.unfreeze()

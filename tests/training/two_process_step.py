@@ -1,5 +1,6 @@
 """Run by test_processes.py, alone and under torchrun: trains three steps, and records their losses and gradients."""
 
+import gc
 import json
 import os
 import sys
@@ -71,6 +72,7 @@ def allow_fsdp_on_processors():
 
 
 if __name__ == "__main__":
+    gc.freeze()
     bert, qwen, data, out = map(Path, sys.argv[1:])
     steps = {"ddp": record_steps(bert, data, out / "ddp")}
     allow_fsdp_on_processors()
