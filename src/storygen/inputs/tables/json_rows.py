@@ -101,7 +101,8 @@ def _rows_within(document: Any, path: Path, known: Collection[str]) -> list[Any]
     if not isinstance(document, dict):
         return document if isinstance(document, list) else None
     wanted = [value for name, value in document.items() if column_key(name) in known]
-    if any(not isinstance(value, list | dict) for value in wanted):
+    # A data frame's columns are all lists or all mappings.
+    if not any(all(isinstance(value, kind) for value in wanted) for kind in (list, dict)):
         return None
     names, data = document.get("columns"), document.get("data")
     if isinstance(names, list) and isinstance(data, list):
