@@ -154,6 +154,12 @@ def test_unlike_finds_the_same_story_with_another_outcome(cli, file, encoder):
     assert cli(*command).out.count("Title: Film") == 10
 
 
+def test_unlike_puts_a_changed_ending_before_a_near_copy_and_a_stranger():
+    changed, near_copy, stranger, same_ending = (0.85, 0.7), (0.999, 0.995), (0.1, -0.3), (0.8, 0.9)
+    scores = nearest.Measure(np.array([1.0, 0]), 1).scores(np.array([changed, near_copy, stranger, same_ending]).T)
+    assert (scores.argmax(), scores[3]) == (0, -np.inf)
+
+
 def test_bad_searches(cli, file, encoder, bert):
     for query, model, options, message in (
         ([], encoder, {}, "is empty"),

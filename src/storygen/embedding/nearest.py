@@ -13,8 +13,8 @@ from storygen.progress import tracked
 _HELD_BYTES = 2**27
 # At 1, unrelated stories would win, by chance differences between their heads.
 _UNLIKE_WEIGHT = 0.5
-# A smaller difference between two cosines may be rounding.
-_ROUNDING = 1e-4
+# A gap between two cosines may be rounding below the first, and is clear from the second on.
+_ROUNDING, _CLEAR_GAP = 1e-4, 0.05
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,10 @@ class Measure:
         similarity = np.tensordot(self.shares.astype(cosines.dtype), cosines, 1)
         if self.unlike is None:
             return similarity
-        other = cosines[self.unlike]
-        return np.where(other < similarity - _ROUNDING, similarity - _UNLIKE_WEIGHT * other, -np.inf)
+        gap = similarity - cosines[self.unlike]
+        # Without this, mere copies would lead, as they are so alike in all the rest.
+        doubt = np.maximum(0, 1 - gap / _CLEAR_GAP)
+        return np.where(gap > _ROUNDING, similarity - _UNLIKE_WEIGHT * (cosines[self.unlike] + doubt), -np.inf)
 
 
 class Match(NamedTuple):
