@@ -73,17 +73,19 @@ def bucket(count: int, seconds: float) -> Limit:
     return takes
 
 
-async def taken_within(seconds: float, limit: Limit, latency: float, first_wave: int, clients: int = 1) -> int:
-    """How many requests the server takes. `clients` share its limit without knowing of each other."""
+async def taken_within(seconds: float, limits: list[Limit], latency: float, first_wave: int) -> int:
+    """How many requests one server takes. Each of its models has one of the `limits`, which may be the same."""
     clock, chance, taken = asyncio.get_running_loop().time, random.Random(0), 0
+    in_flight, throttles = InFlight(CONCURRENCY, 1800), Throttle(clock)
+    in_flight.expect(1800 / first_wave)
 
-    async def work(in_flight: InFlight, throttle: Throttle) -> None:
+    async def work(model: int) -> None:
         nonlocal taken
         while True:
             async with in_flight:
-                ticket = await throttle.turn()
+                throttle, ticket = await throttles.turn(str(model))
                 in_flight.began()
-                takes = limit(clock())
+                takes = limits[model](clock())
                 taken += takes
                 await asyncio.sleep(ROUND_TRIP + takes * latency * chance.lognormvariate(0, 0.8))
                 in_flight.ended(takes, False)
@@ -91,10 +93,7 @@ async def taken_within(seconds: float, limit: Limit, latency: float, first_wave:
                     throttle.refused(ticket, ROUND_TRIP)
             await asyncio.sleep(0 if takes else 0.05)
 
-    paces = [(InFlight(CONCURRENCY, 1800), Throttle(clock, None, None)) for _ in range(clients)]
-    for in_flight, _ in paces:
-        in_flight.expect(1800 / first_wave)
-    workers = [asyncio.create_task(work(*pace)) for pace in paces for _ in range(CONCURRENCY)]
+    workers = [asyncio.create_task(work(chance.randrange(len(limits)))) for _ in range(CONCURRENCY)]
     await asyncio.wait(workers, timeout=seconds)
     return taken
 
@@ -132,13 +131,18 @@ def main() -> None:
     ):
         cells = []
         for kind in (sliding, fixed, bucket):
-            runs = [
-                simulate(taken_within(20 * seconds, kind(count, seconds), latency, wave, clients))
-                for wave, clients in ((15, 1), (15, 2), (256, 1))
+            cases = [
+                ([kind(count, seconds)], 15),
+                ([kind(count, seconds)] * 2, 256),
+                ([kind(count, seconds), kind(count, seconds)], 15),
             ]
-            cells.append(", ".join(f"{taken / (20 * count):.0%}" for taken in runs))
+            shares = [
+                simulate(taken_within(20 * seconds, limits, latency, wave)) / (20 * count * len(set(limits)))
+                for limits, wave in cases
+            ]
+            cells.append(", ".join(f"{share:.0%}" for share in shares))
         print(f"| {count} in {seconds} s | {' | '.join(cells)} |")
-    print("Each cell: one client, two that share the limit, and one that opens with 256 requests.")
+    print("Each cell: one model, two that share a limit and open with 256 requests, and two with a limit each.")
     for each, timeout in ((30, 1800), (90, 1800), (0.1, 2)):
         lost = [simulate(timeouts(2000, each, timeout, adapts)) for adapts in (True, False)]
         print(

@@ -176,7 +176,7 @@ class Pool:
         """Warn of an outage, and end the job when it has lasted too long."""
         now = time.monotonic()
         self._failing_since = self._failing_since or now
-        usable_at = min(one.replica.throttle.paused_until for one in self._replicas if not one.doom)
+        usable_at = min(one.replica.paused_until for one in self._replicas if not one.doom)
         if max(now - self._failing_since, usable_at - now) > self._outage_seconds:
             wait = f", and it asks for a wait of {usable_at - now:.0f} s" if usable_at > now + 1 else ""
             remedy = f"raise {self._side}.timeout, or " if failure.fault is Fault.TIMEOUT else ""

@@ -5,6 +5,7 @@ import time
 from typing import Any
 from weakref import WeakValueDictionary
 
+from storygen.backends.allowance import Allowance
 from storygen.backends.base import NO_TOKENS, Tokens
 from storygen.backends.connection import Connection
 from storygen.backends.exchange import billed
@@ -16,8 +17,9 @@ from storygen.recipe.server_settings import ModelSettings
 
 Body = dict[str, Any]
 
-# A server that holds both writer and judge has one queue for the two.
+# A server that holds both writer and judge has one queue for the two, and perhaps one rate limit.
 _IN_FLIGHT: WeakValueDictionary[tuple[int, str, int, float], InFlight] = WeakValueDictionary()
+_THROTTLES: WeakValueDictionary[tuple[int, str, str], Throttle] = WeakValueDictionary()
 
 
 def tiny(body: Body) -> Body:
@@ -31,7 +33,8 @@ class Replica:
         self.connection = Connection(url, settings)
         place = (id(asyncio.get_running_loop()), url, settings.concurrency, settings.timeout)
         self.in_flight = _IN_FLIGHT.setdefault(place, InFlight(settings.concurrency, settings.timeout))
-        self.throttle = Throttle(time.monotonic, settings.requests_per_minute, settings.tokens_per_minute)
+        self._throttle = _THROTTLES.setdefault((place[0], url, settings.api_key_env), Throttle(time.monotonic))
+        self._allowance = Allowance(settings.requests_per_minute, settings.tokens_per_minute)
         # The models that it names, which may be none or not all.
         self.listed: list[str] = []
         # When the latest of the requests that it has answered was sent.
@@ -41,6 +44,10 @@ class Replica:
         self._unreported = NO_TOKENS
         self._searching = asyncio.Lock()
         self._searched: set[str] = set(REQUIRED)
+
+    @property
+    def paused_until(self) -> float:
+        return self._throttle.of(self._settings.model).paused_until
 
     def take_unreported(self) -> Tokens:
         """What was billed for checks and for failed requests since the last call."""
@@ -114,7 +121,8 @@ class Replica:
         """A check says nothing about how long real requests take, so it is left out of the pace."""
         real = check_seconds is None
         expected = prompt_tokens(body) + int(self._usual_completion if real else 16)
-        ticket = await self.throttle.turn(expected)
+        await self._allowance.turn(expected)
+        throttle, ticket = await self._throttle.turn(self._settings.model)
         began = time.monotonic()
         answered = timed_out = False
         if real:
@@ -131,14 +139,14 @@ class Replica:
                 self.in_flight.ended(answered, timed_out)
         tokens = billed(response.body)
         if failure or sum(tokens):
-            self.throttle.correct(sum(tokens) - expected)
+            self._allowance.correct(sum(tokens) - expected)
         if failure or not real:
             self._unreported = self._unreported.plus(tokens)
         if failure:
             if failure.may_pass:
-                self.throttle.pause(response.retry_after)
+                self._throttle.of(self._settings.model).pause(response.retry_after)
             if failure.fault is Fault.RATE:
-                self.throttle.refused(ticket, time.monotonic() - began)
+                throttle.refused(ticket, time.monotonic() - began)
             raise failure
         if real:
             self.answered_up_to = max(self.answered_up_to, began)

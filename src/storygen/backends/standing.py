@@ -37,7 +37,7 @@ class Standing:
         """0 for a replica that is well, and more the less it should be used."""
         if self.aside_until > now:
             return _ASIDE + bool(self.doom)
-        return WAITING if self.replica.throttle.paused_until > now else int(self.avoid_until > now)
+        return WAITING if self.replica.paused_until > now else int(self.avoid_until > now)
 
     def failed(self) -> None:
         if time.monotonic() >= self.avoid_until:

@@ -1,4 +1,4 @@
-"""When the next request may go, under a rate limit that is given, announced or unknown.
+"""When the next request may go, under a rate limit that the server announces or keeps to itself.
 
 An unknown limit shows as refusals in a row. Sending then stops, since refusals may count against the limit, and single
 requests test the server until one is taken. What was sent from one such moment to the next gives the limit. Sending
@@ -16,14 +16,13 @@ _LONGEST_WAIT = 60.0
 
 
 class Throttle:
-    def __init__(
-        self, clock: Callable[[], float], requests_per_minute: float | None, tokens_per_minute: float | None
-    ) -> None:
+    def __init__(self, clock: Callable[[], float]) -> None:
         self._clock = clock
         self._turn = asyncio.Lock()
-        self._request_seconds = 60 / requests_per_minute if requests_per_minute else 0.0
-        self._token_seconds = 60 / tokens_per_minute if tokens_per_minute else 0.0
-        self.paused_until = self._requests_due = self._tokens_due = self._due = 0.0
+        self.paused_until = self._due = 0.0
+        # The model of each recent request, and when it went.
+        self._recent: deque[tuple[str, float]] = deque(maxlen=64)
+        self._by_model: dict[str, Throttle] | None = None
         # Requests are numbered as they go.
         self._tickets = 0
         self._refused: set[int] = set()
@@ -37,19 +36,27 @@ class Throttle:
         self._first_round = 0
         self._rate = math.inf
 
-    async def turn(self, tokens: int = 0) -> int:
-        """Wait until a request of about that many tokens may go. Returns its ticket."""
-        if self._turn.locked() or self.wait() > 0:
+    def of(self, model: str) -> "Throttle":
+        """A server's models share one limit, until it shows that each has its own."""
+        if self._by_model is None:
+            return self
+        if model not in self._by_model:
+            self._by_model[model] = Throttle(self._clock)
+        return self._by_model[model]
+
+    async def turn(self, model: str = "") -> tuple["Throttle", int]:
+        """Wait until a request may go. Returns the throttle to tell of its refusal, and its ticket."""
+        if self._turn.locked() or self._wait() > 0:
             async with self._turn:
                 # What it waits for can change meanwhile.
-                while (wait := self.wait()) > 0:
+                while self._by_model is None and (wait := self._wait()) > 0:
                     await asyncio.sleep(min(wait, 0.5))
-        return self.send(tokens)
+        return (self, self._send(model)) if self._by_model is None else await self.of(model).turn(model)
 
-    def wait(self) -> float:
+    def _wait(self) -> float:
         """Seconds until it is worth asking again; a request may go if they are not above 0."""
         now = self._clock()
-        wait = max(self.paused_until, self._requests_due, self._tokens_due, self._due) - now
+        wait = max(self.paused_until, self._due) - now
         if self._stopped_at is None:
             return wait
         if self._test is None or self._test in self._refused:
@@ -61,22 +68,17 @@ class Throttle:
         self._resume(self._test)
         return max(wait, self._due - now)
 
-    def send(self, tokens: int = 0) -> int:
+    def _send(self, model: str) -> int:
         now = self._clock()
         self._tickets += 1
         if self._tickets == 1:
             self._round_began = now
-        self._requests_due = now + self._request_seconds
-        self._tokens_due = max(self._tokens_due, now) + tokens * self._token_seconds
+        self._recent.append((model, now))
         if self._stopped_at is not None:
             self._test, self._tested_at = self._tickets, now
         elif self._rate < math.inf:
             self._due = max(self._due, now - 0.02) + self._gap()
         return self._tickets
-
-    def correct(self, tokens: int) -> None:
-        """Count that many tokens more, or fewer, than were expected."""
-        self._tokens_due += tokens * self._token_seconds
 
     def pause(self, seconds: float) -> None:
         self.paused_until = max(self.paused_until, self._clock() + seconds)
@@ -87,12 +89,28 @@ class Throttle:
         self._refused_order.append(ticket)
         if len(self._refused_order) > 20_000:
             self._refused.discard(self._refused_order.popleft())
-        self._refusal_seconds = max(seconds, 0.8 * self._refusal_seconds)
+        # The last refusals of a burst are slow only because they queue.
+        if self._stopped_at is None or ticket == self._test:
+            self._refusal_seconds = max(seconds, 0.5 * self._refusal_seconds)
+        if self._by_model is None and self._others_pass(ticket):
+            self._by_model = {}
         if ticket > self._round_ticket:
             self._round_refusals += 1
             if self._stopped_at is None and self._run_around(ticket) >= self._telling_run():
                 self._stopped_at = self._tested_at = self._clock()
                 self._test = None
+
+    def _others_pass(self, ticket: int) -> bool:
+        """Whether requests for another model were taken in the midst of this model's refusals."""
+        earlier = list(self._recent)[: max(0, len(self._recent) - (self._tickets - ticket))]
+        settled, passed, passed_between = self._clock() - 2 * self._refusal_seconds - 0.01, 0, 0
+        for back, (model, sent_at) in enumerate(reversed(earlier)):
+            same = model == earlier[-1][0]
+            if same != (ticket - back in self._refused):
+                break
+            passed += not same and sent_at < settled
+            passed_between = passed if same else passed_between
+        return passed_between >= 3
 
     def _run_around(self, ticket: int) -> int:
         first = last = ticket
