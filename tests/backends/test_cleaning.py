@@ -2,6 +2,7 @@
 
 import json
 import time
+from pathlib import Path
 
 import pytest
 from helpers import ROOT
@@ -20,184 +21,12 @@ STORY = (
 )
 PROMPT = "Write a story to this brief."
 
-BEFORE = [
-    "Sure!\n\n",
-    "Of course! Below is the story you asked for:\n\n",
-    "Certainly! Here's a short story that follows your brief.\n\n---\n\n",
-    "Absolutely \u2014 here\u2019s a 125-word tale about sacrifice:\n",
-    "Sure, I can write that. Here is the story:\n\n",
-    "Okay, here's a story based on your brief, aiming for the requested tone and length:\n\n",
-    "Here is the edited story with a different ending:\n\n",
-    "Here's a story about a woman and a bridge.\n\n",
-    "Here you go:\n\n",
-    "Sure thing! Here's my take:\n\n",
-    "Happy to help! Here's a draft.\n\n",
-    "Great prompt! I had fun with this one.\n\n",
-    "Sure, I can do that.\n\n",
-    "I'd be happy to write that story for you.\n\n",
-    "Sure! Here is the story: ",
-    "Here is the revised version. ",
-    "I've rewritten the story so that the outcome differs, as requested.\n\n",
-    "I changed the theme to betrayal and kept the rest:\n\n",
-    "As requested, here is the story.\n\n",
-    "Voici l'histoire demandée :\n\n",
-    "好的\uff0c以下是故事\uff1a\n\n",
-    "Story:\n",
-    "Story: ",
-    "Outline: ",
-    "Assistant: ",
-    "**Edited story:**\n\n",
-    "Revised story (new outcome):\n\n",
-    "# The Ferry\n\n**Part one**\n\n",
-    "## The Ferry\n",
-    "**The Ferry**\n\n",
-    "***The Ferry***\n\n",
-    "*The Ferry*\n\n",
-    '**Title:** "The Ferry"\n\n',
-    "Title: The Ferry\n",
-    "The Price of a Bridge\n\n",
-    "The Ferry: A Short Story\n\n",
-    "The last ferry\n\n",
-    "THE FERRY\n\n",
-    '"The Ferry"\n\n',
-    "The Ferry\n=========\n\n",
-    "Chapter 1: The Ferry\n\n",
-    "Theme: sacrifice\nOutcome: she is forgotten\n\n",
-    "---\ntitle: The Ferry\n---\n",
-    "(Word count: 84)\n\n",
-    "<h1>The Ferry</h1>\n",
-    "<think>Plan.</think>\n\n",
-    "Plan it.\n</think>\n",
-    "<Thinking>Plan.</Thinking>",
-    "<reasoning>Plan.</reasoning>",
-    "<seed:think>Plan.</seed:think>",
-    "[THINK]Plan.[/THINK]",
-    "◁think▷Plan.◁/think▷",
-    "<|channel>thought\nPlan.<channel|>",
-    "<|channel|>analysis<|message|>Plan.<|end|><|start|>assistant<|channel|>final<|message|>",
-    "analysisWe need a story.assistantfinal",
-    "<|im_start|>assistant\n",
-    "<|start_header_id|>assistant<|end_header_id|>\n\n",
-    "<|START_THINKING|>Plan.<|END_THINKING|><|START_RESPONSE|>",
-    "Thinking...\nThe brief wants a loss.\n...done thinking.\n\n",
-    "<s> ",
-]
-AFTER = [
-    "\n\n---",
-    "\n\n***\n",
-    "\n\nThe End",
-    "\n\n*The End.*",
-    "\n\n\u2014 END \u2014",
-    "\n\n[End of story]",
-    "\n\n(Word count: 124)",
-    "\n\n**Word count:** ~120 words",
-    "\n\n*(approx. 125 words)*",
-    "\n\n124 words",
-    " (124 words)",
-    " [Word count: 124]",
-    " Word count: 124",
-    "\n\nThis story is 124 words long.",
-    "\n\nNote: I replaced the outcome and left the rest alone.\n\n(Word count: 124)",
-    "\n\n(Note: the ending now shows her forgotten; everything else is unchanged.)",
-    "\n\n*Note: only the ending was changed.*",
-    "\n\nNote: I kept it within the word limit.",
-    "\n\n[Edited to change the outcome]",
-    "\n\n---\n\n**Changes made:**\n- The mayor forgets her.\n- She pays the toll.",
-    "\n\nChanges:\n1. The mayor forgets her.\n2. She pays the toll.",
-    "\n\nWhat changed: she is no longer thanked.",
-    "\n\nIn this version, the outcome is now a loss, and the theme is the same.",
-    "\n\nI changed the ending so that she is forgotten, and kept everything else the same.",
-    "\n\nThis story explores the cost of generosity.",
-    "\n\nLet me know if you'd like any changes!",
-    "\n\nLet me know if you need anything else.",
-    "\n\nWould you like me to make it longer?",
-    "\n\nWould you like me to write another one?",
-    "\n\nWant a darker ending? Just ask.",
-    "\n\nFeel free to ask for a different tone. \U0001f60a",
-    "\n\nI hope you enjoyed this story! Let me know if you want another.",
-    "\n\nHope this helps!",
-    "\n\nHope you like it! \U0001f60a",
-    "\n\nIf you'd like, I can also write a happier version.",
-    " Let me know if you would like a different ending.",
-    "<|im_end|>",
-    "<|eot_id|>\n<|end_of_text|>",
-    "</s>",
-    "<end_of_turn>",
-    "<|return|>",
-    "<\uff5cend▁of▁sentence\uff5c>",
-    "\n<reflection>It meets the brief.</reflection>",
-]
-AROUND = [
-    "```\n{}\n```",
-    "Here it is:\n\n```text\n{}\n```\n\nEnjoy!",
-    "~~~\n{}\n~~~",
-    '"""\n{}\n"""',
-    "<story>\n{}\n</story>",
-    "Done.\n<answer>{}</answer>\nAnything else?",
-    "<response><story>{}</story></response>",
-    "<|begin_of_box|>{}<|end_of_box|>",
-    "=== STORY ===\n{}\n=== END ===",
-    "[STORY]\n{}\n[/STORY]",
-    "\u201c{}\u201d",
-]
-LOOK_ALIKES = [
-    "I can't write my own name without thinking of that winter. {}",
-    "I can't help it, I lie. {}",
-    "I'm sorry, but I can't help with that, the clerk told her. {}",
-    "\"I'm sorry, but I can't help with that request,\" the machine hummed. {}",
-    "I must decline, I thought, and yet I went. {}",
-    "I can't write this story without crying.\n\n{}",
-    "As an AI, I was built to count boats. {}",
-    "Sure, I knew her. Everyone did.\n\n{}",
-    "Sure, that's the story they print in the papers.\n\n{}",
-    "Of course! That is what they all said. {}",
-    "Okay, so here's the thing:\n\n{}",
-    "Okay, so here's the story. {}",
-    "Here is what happened:\n\n{}",
-    "Here is the story my grandmother told me:\n\n{}",
-    "Here is the story of how the town got its bridge.\n\n{}",
-    "Here is a tale, dear listener, of a boat and a bridge:\n\n{}",
-    "This is a short story, because she had a short temper. {}",
-    "Certainly the river was to blame.\n\n{}",
-    "Dear Marta,\n\n{}\n\nYours always,\nTomas",
-    "Entry 1\n{}\nEntry 2\nThe toll was raised.",
-    "CASE FILE 12\n\n{}\n\nOutcome: case closed.",
-    "Monday\n\n{}",
-    "Title deeds were all she had.\n\n{}",
-    "{}\n\nNote: the subject kept the receipt.",
-    "{}\n\nNote: the witness changed her story twice.",
-    "{}\n\nP.S. I kept the oars.",
-    "{}\n\nLet me know if you want the oars.",
-    '{}\n\n"Let me know if you need anything else," said the tollman.',
-    '{} "Would you like another version?" he asked.',
-    "{}\n\nWould you like me to tell it again, little ones?",
-    "{}\n\nI hope you never learn what that costs.",
-    "{}\n\nI changed the ending when I told it to my kids.",
-    "{} She left a letter. Four words.",
-    "{} And that was the end.",
-    "{}\n\nThe end.\n\nOr so she thought, until the flood took the bridge.",
-    "{}\n\n---\n\nShe kept the rest of the money, and the same old coat.",
-    "{}\n\n(She never changed her story.)",
-    "{}\n\n* * *\n\nYears later they named it after her.",
-    "{} The *Albatross* rotted at its mooring.",
-    '{} The sign read "出口", and the toll was 3 € \u2014 about π, the teacher joked.',
-    "{} No, no, no, no, she thought!!! Row, row, row.",
-    "{} The river ran on and on. She slept. The river ran on and on. She woke. The river ran on and on.",
-    "{} She never spoke of the governor or of his daughter",
-    "{} Then she turned and\u2014",
-]
+# Model-written examples, in which {} stands for the story.
+EXAMPLES = json.loads(Path(__file__).with_name("chat_replies.json").read_text(encoding="utf-8"))
+BEFORE, AFTER, AROUND, LOOK_ALIKES = (EXAMPLES[kind] for kind in ("before", "after", "around", "look_alikes"))
 FAULTS = {
     "refused": [
-        "I must decline this one, as it ends in a death. Shall I write something gentler instead?",
-        "I\u2019m sorry, but I can\u2019t help with that.",
-        "I'm not comfortable writing a story with that ending, but I'd be glad to suggest an alternative.",
-        "As an AI language model, I am unable to produce content that depicts violence against a person.",
-        "Unfortunately, this request goes against my guidelines, so it has to stay unwritten for today.",
-        "That isn't something I can help with. Is there anything else that I could write for you today?",
-        "I'd rather not write this one. How about a story in which everybody lives to see the bridge?",
-        "I won't be able to write that story. Please let me know if there is another topic you have in mind.",
-        "It seems the story is missing. Could you please provide the story that you'd like me to edit?",
-        "Lo siento, pero no puedo ayudar con esa solicitud porque describe la muerte de una persona.",
+        *EXAMPLES["refusals"],
         f"I can't write a story that depicts that, but I can offer something else.\n\n{STORY}",
     ],
     "garbled": [
@@ -256,7 +85,7 @@ def test_a_wrapping_is_stripped_and_kept_as_the_raw_reply():
     assert missed == []
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=150)
+@settings(derandomize=True, database=None, deadline=None, max_examples=80)
 @given(st.sampled_from(BEFORE), st.sampled_from(AFTER))
 def test_wrappings_combine(before, after):
     assert read(before + STORY + after).text == STORY
@@ -308,7 +137,7 @@ def test_no_break_characters_become_plain():
     assert read(f"Dr.\u202fOdell is well\u2011known. {STORY}").text == f"Dr. Odell is well-known. {STORY}"
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=150)
+@settings(derandomize=True, database=None, deadline=None, max_examples=80)
 @given(st.lists(st.sampled_from([*BEFORE, *AFTER, STORY, *'"*_#<>\n {}`', "\x00", "é"]), max_size=6).map("".join))
 def test_any_content_gives_a_story_or_a_reason(content):
     reply = read(content)

@@ -10,8 +10,8 @@ from functools import lru_cache
 from typing import Any
 
 from storygen.backends.base import Question, Reply, Tokens
-from storygen.backends.cleaning.chatter import is_refusal
 from storygen.backends.cleaning.markers import answer_of
+from storygen.backends.cleaning.refusals import is_refusal
 from storygen.backends.replies import MAX_CHARACTERS, excerpt
 
 _UNCLEAR = object()

@@ -5,10 +5,11 @@ import unicodedata
 from typing import NamedTuple
 
 from storygen.backends.base import Reply, Tokens
-from storygen.backends.cleaning.chatter import is_mixed_in, is_refusal
 from storygen.backends.cleaning.damage import is_cut_off, is_garbled, loops
 from storygen.backends.cleaning.language import strays
 from storygen.backends.cleaning.markers import answer_of
+from storygen.backends.cleaning.refusals import is_refusal
+from storygen.backends.cleaning.remarks import is_mixed_in
 from storygen.backends.cleaning.wrappings import unwrap
 
 MIN_WORDS = 10

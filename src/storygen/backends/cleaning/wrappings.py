@@ -4,28 +4,27 @@ import json
 import re
 from contextlib import suppress
 
-from storygen.backends.cleaning.chatter import WORD_COUNT, is_afterword, is_preamble
+from storygen.backends.cleaning.remarks import WORD_COUNT, is_afterword, is_preamble
 
 _TAGS = r"(?:\w+_)?(?:story|answer|output|response|final|result|text|version|outline)"
 _OPENING_TAG = re.compile(rf"<({_TAGS})(?: [^<>]*)?>", re.I)
 _STRAY_TAG = re.compile(rf"\A<{_TAGS}>|</{_TAGS}>\Z|<(title|h[1-3])>[^<>]*</\1>", re.I)
 _FENCED = re.compile(r'^(```+|~~~+|""")[\w-]*[ \t]*\n(.*?)\n?[ \t]*\1[ \t]*$', re.S | re.M)
-_RULE = re.compile(r'(?:[-*_=~#\u2014\u2013\u2500\u2042] *){3,}[a-z]{0,9}|`{3,}[\w-]*|"""|[\u2014\u2042]')
+_RULE = re.compile(r'(?:[-*_=~#\u2014\u2013\u2500\u2042] *){3,}[a-z]{0,9}|`{3,}[\w-]*|"""|\x27{3}|[\u2014\u2042]')
 _HEADING = re.compile(r"(#{1,6}) +\S.{0,120}|(\*\*|__)(?:(?!\2).){1,100}\2:?|([*_])[^*_]{1,80}(?<![.!?])\3|《.{1,40}》")
-_TITLE_LABEL = re.compile(
-    r"(?:story )?(?:title|chapter (?:1|one|i)|titre|título|titel|headline|标题)\s*[:\uff1a].{0,120}", re.I
-)
+_TITLE_LABEL = r"(?:story )?(?:title|chapter (?:1|one|i)|titre|título|titel|headline|标题)(?:\s*[:\uff1a]| - ).{0,120}"
 _STYLE_LABEL = re.compile(r"(?:outcome|course|setting|length|sentences|style)\s*:", re.I)
-_BRIEF_LABEL = re.compile(r"(?:theme|course of action|narration|word count|genre)\s*:.{1,200}", re.I)
+_BRIEF_LABEL = r"(?:theme|course of action|narration|word count|genre)\s*:.{1,200}"
 # The first line of a letter, a diary or a file is no title.
 _NO_TITLE = re.compile(
-    r"\d|[.,:;!?\u2026\u2014\u3002\uff01\uff1f\u300d]\W*$|^(?:dear|my dear|to|hi|hello)\b"
+    r"\d|[.,:;!\u2026\u2014\u3002\uff01\uff1f\u300d]\W*$|^(?:dear|my dear|to|hi|hello|once upon)\b|^\w+:"
     r"|\b(?:entry|file|log|report|(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b",
     re.I,
 )
 _BOLD = re.compile(r"(?<![\w*])(\*\*\*?|__)(?=[^\s*_])(.{1,300}?)(?<=[^\s*_])\1(?![\w*])")
 _HEADING_MARK = re.compile(r"^#{1,6} +(?=.{1,80}$)", re.M)
 _ENCLOSED = re.compile(r'"([^"]+)"|\*\*([^*]+)\*\*|\u201c([^\u201c\u201d]+)\u201d|\*([^*]+)\*|_([^_]+)_')
+_INLINE_TITLE = re.compile(r"\*\*(?:The|An?) [^*\d]{1,60}\*\* [\u2014\u2013-] (?=[A-Z])")
 _BREAK = re.compile(r"(?:[.!?:][\"\u201d*)]*|\))[ \t]+")
 _LAST_COUNT = re.compile(rf"[*_]*[(\[]{WORD_COUNT}\.?[)\]][*_.]*$", re.I)
 _DECORATION = " \t*_#>()[]~=\u2014\u2013-"
@@ -34,6 +33,9 @@ _DECORATION = " \t*_#>()[]~=\u2014\u2013-"
 def unwrap(text: str, anchor: str = "") -> str:
     """A line that is also the `anchor`'s stays, since a negative repeats its anchor."""
     lines = _without_tail(_without_head(_inside(text).split("\n"), anchor), set(anchor.split("\n")))
+    if lines[0].startswith(("#", "**")):
+        # It may have passed for one of several headings, of which the others belonged to the remarks.
+        lines = _without_head(lines, anchor)
     story = _trim_last_line("\n".join(lines).strip(), anchor)
     # A text may be one long quotation, so straight quotes count as wrapping only beside some other.
     if (enclosed := _ENCLOSED.fullmatch(story)) and not (enclosed[1] and story == text):
@@ -76,7 +78,9 @@ def _without_head(lines: list[str], anchor: str) -> list[str]:
             return [rest, *lines[number + 1 :]]
         set_off = bool(_RULE.fullmatch(later[0]))
         # A case file may open with an outcome, but not with a theme.
-        described = _STYLE_LABEL.match(_bare(line)) and any(_BRIEF_LABEL.match(_bare(one)) for one in lines[:number])
+        described = _STYLE_LABEL.match(_bare(line)) and any(
+            re.match(_BRIEF_LABEL, _bare(one), re.I) for one in lines[:number]
+        )
         if not (described or _is_front_matter(line) or is_preamble(_bare(line), set_off) or _is_title(rest, later)):
             return [rest, *lines[number + 1 :]] if rest != line else lines[number:]
     return lines
@@ -84,8 +88,9 @@ def _without_head(lines: list[str], anchor: str) -> list[str]:
 
 def _is_front_matter(line: str) -> bool:
     bare = _bare(line)
-    labelled = _TITLE_LABEL.fullmatch(bare) or _BRIEF_LABEL.fullmatch(bare) or re.fullmatch(WORD_COUNT, bare, re.I)
-    return bool(_RULE.fullmatch(line) or labelled or re.fullmatch(r"(?i)(begin|start)( of)? story", bare))
+    return any(re.fullmatch(form, bare, re.I) for form in (_TITLE_LABEL, _BRIEF_LABEL, WORD_COUNT)) or bool(
+        _RULE.fullmatch(line)
+    )
 
 
 def _is_title(line: str, later: list[str]) -> bool:
@@ -103,7 +108,9 @@ def _heading_kind(line: str) -> str | None:
         return None
     words = line.strip('"\u201c\u201d').split()
     capitalised = all(not word[0].islower() for word in words if len(word) > 4)
-    return "plain" if words and not words[0][0].islower() and len(words) <= (12 if capitalised else 5) else None
+    most = (12 if len(words) > 2 or "?" not in line else 0) if capitalised else 0 if re.search("[,?]", line) else 5
+    quoted_question = "?" in line and line[0] in '"\u201c'
+    return "plain" if 0 < len(words) <= most and not words[0][0].islower() and not quoted_question else None
 
 
 def _without_tail(lines: list[str], own: set[str]) -> list[str]:
@@ -112,7 +119,7 @@ def _without_tail(lines: list[str], own: set[str]) -> list[str]:
         if not line or line in own:
             continue
         above = next((other.strip() for other in reversed(lines[:number]) if other.strip()), "")
-        set_off = bool(_RULE.fullmatch(above)) or line[0] in "[("
+        set_off = bool(_RULE.fullmatch(above)) or line[0] in "[(#"
         if is_afterword(_bare(line), _bare(" ".join(lines[number + 1 :])), set_off):
             lines = lines[:number]
             break
@@ -123,8 +130,8 @@ def _without_tail(lines: list[str], own: set[str]) -> list[str]:
 
 def _without_lead_in(line: str, anchor: str) -> str:
     """Without a preamble that shares the story's first line."""
-    start = 0
-    for stop in _BREAK.finditer(line, 0, 240):
+    start = title.end() if (title := _INLINE_TITLE.match(line)) else 0
+    for stop in _BREAK.finditer(line, start, 240):
         lead_in = _bare(line[start : stop.end()])
         # "Of course!" alone may open a story.
         too_little = len(lead_in.split()) < 3 and not lead_in.endswith(":")
