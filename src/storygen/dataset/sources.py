@@ -73,6 +73,9 @@ def tuple_files(source: Source) -> list[Path]:
 
 def files_of(part: str | Path, pairs: bool = False) -> list[Path]:
     """In a fixed order. A Hub dataset is downloaded to the Hub's cache first."""
+    if part == bundled("data/sample"):
+        # Its README and its retellings are no tuples, and call for no warning.
+        return sorted(Path(part).glob("*.jsonl"))
     folder = run_folder(part)
     if folder is None:
         return table_files(part)
