@@ -3,7 +3,7 @@ import random
 from types import SimpleNamespace
 
 import pytest
-from fake_server import failing_judge
+from fake_server import failing_judge, failure
 from helpers import records, rows, run_on, spawn, wait_until
 
 from storygen import StorygenError
@@ -59,6 +59,14 @@ def test_shards_share_one_cap_and_a_killed_jobs_requests_count(server, directory
     for job in [start("0/2"), start("1/2")]:
         assert "spending cap" in job.communicate()[1] and job.returncode == 1
     assert 340 <= billed(server) <= 420
+
+
+def test_a_start_without_credit_uses_none_of_the_cap(server, directory):
+    server.respond = lambda call: failure(402, "Insufficient credits") if len(call.prompt) > 100 else None
+    with pytest.raises(StorygenError, match="credit"):
+        run_on(server, directory, max_cost=13, **PRICES).run(1)
+    server.respond = None
+    assert run_on(server, directory, max_cost=20).run(1).accepted == 1
 
 
 def test_a_cap_needs_the_prices_of_the_models_in_use(server, directory):

@@ -126,6 +126,10 @@ class Budget:
             self._posted = Entry(self._own, self._likely())
             self._post(lambda _: self._posted)
 
+    def refused(self) -> None:
+        """The job ended in an error. A model that never answered it will not bill what was in flight."""
+        self._flying = Counter({side: count for side, count in self._flying.items() if self._answered[side]})
+
     def _likely(self) -> float:
         return sum(count * self._usual[side] for side, count in self._flying.items())
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from storygen.backends.spending import Budget, Entry, cap_reached, require_prices
+from storygen.errors import StorygenError
 from storygen.files import write_text
 from storygen.generate.locks import Lock
 from storygen.recipe.recipe import Recipe
@@ -41,6 +42,9 @@ def budget_for(
         budget = Budget(recipe, others.spent, ledger.post)
         try:
             yield budget
+        except StorygenError:
+            budget.refused()
+            raise
         finally:
             with suppress(OSError):
                 budget.close()
