@@ -121,28 +121,14 @@ async def timeouts(requests: int, seconds_each: float, timeout: float, adapts: b
 
 
 def main() -> None:
-    print("| Limit | Sliding window | Fixed window | Bucket |")
-    for count, seconds, latency in (
-        (10, 1, 0.05),
-        (50, 1, 0.2),
-        (100, 10, 0.5),
-        (30, 60, 3),
-        (300, 60, 3),
-    ):
-        cells = []
-        for kind in (sliding, fixed, bucket):
-            cases = [
-                ([kind(count, seconds)], 15),
-                ([kind(count, seconds)] * 2, 256),
-                ([kind(count, seconds), kind(count, seconds)], 15),
-            ]
-            shares = [
-                simulate(taken_within(20 * seconds, limits, latency, wave)) / (20 * count * len(set(limits)))
-                for limits, wave in cases
-            ]
-            cells.append(", ".join(f"{share:.0%}" for share in shares))
-        print(f"| {count} in {seconds} s | {' | '.join(cells)} |")
-    print("Each cell: one model, two that share a limit and open with 256 requests, and two with a limit each.")
+    # The kind of limit, its requests and seconds, and the server's median latency.
+    shared = [(fixed, 50, 1, 0.2), (bucket, 10, 1, 0.05), (sliding, 20, 1, 0.1), (sliding, 30, 60, 3)]
+    own = [*shared[:2], (bucket, 30, 60, 3), (sliding, 10, 1, 0.05), shared[3]]
+    for name, cases, count_of_limits, first_wave in (("One limit", shared, 1, 256), ("A limit each", own, 2, 15)):
+        for kind, count, seconds, latency in cases:
+            limits = [kind(count, seconds) for _ in range(count_of_limits)] * (2 // count_of_limits)
+            taken = simulate(taken_within(20 * seconds, limits, latency, first_wave))
+            print(f"{name}, {kind.__name__}, {count} in {seconds} s: {taken / (20 * count * count_of_limits):.0%} used")
     for each, timeout in ((30, 1800), (90, 1800), (0.1, 2)):
         lost = [simulate(timeouts(2000, each, timeout, adapts)) for adapts in (True, False)]
         print(

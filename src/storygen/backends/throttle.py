@@ -22,6 +22,7 @@ class Throttle:
         self.paused_until = self._due = 0.0
         # The model of each recent request, and when it went.
         self._recent: deque[tuple[str, float]] = deque(maxlen=64)
+        self._signs_of_two = 0
         self._by_model: dict[str, Throttle] | None = None
         # Requests are numbered as they go.
         self._tickets = 0
@@ -34,6 +35,7 @@ class Throttle:
         self._tested_at = 0.0
         self._round_began, self._round_ticket, self._round_refusals = 0.0, 0, 0
         self._first_round = 0
+        self._counted = self._seconds = 0.0
         self._rate = math.inf
 
     def of(self, model: str) -> "Throttle":
@@ -41,7 +43,11 @@ class Throttle:
         if self._by_model is None:
             return self
         if model not in self._by_model:
-            self._by_model[model] = Throttle(self._clock)
+            own = self._by_model[model] = Throttle(self._clock)
+            if self._stops:
+                # It starts at half the pace that was found, since a burst would cost a whole window.
+                own._rate, own._counted, own._seconds = self._rate / 2, self._counted / 2, self._seconds
+                own._stops, own._first_round = 1, self._first_round // 2
         return self._by_model[model]
 
     async def turn(self, model: str = "") -> tuple["Throttle", int]:
@@ -101,16 +107,21 @@ class Throttle:
                 self._test = None
 
     def _others_pass(self, ticket: int) -> bool:
-        """Whether requests for another model were taken in the midst of this model's refusals."""
-        earlier = list(self._recent)[: max(0, len(self._recent) - (self._tickets - ticket))]
-        settled, passed, passed_between = self._clock() - 2 * self._refusal_seconds - 0.01, 0, 0
-        for back, (model, sent_at) in enumerate(reversed(earlier)):
-            same = model == earlier[-1][0]
-            if same != (ticket - back in self._refused):
+        """Whether requests for another model keep being taken between two refusals of this one's."""
+        if self._tickets - ticket >= len(self._recent):
+            return False
+        (model, sent_at), *earlier = list(self._recent)[ticket - self._tickets - 1 :: -1]
+        passed = 0
+        for back, (other, other_sent_at) in enumerate(earlier, 1):
+            refused = ticket - back in self._refused
+            if other == model or refused:
+                # Both being refused in a row speaks for one limit.
+                self._signs_of_two += refused * (passed if other == model else -2)
                 break
-            passed += not same and sent_at < settled
-            passed_between = passed if same else passed_between
-        return passed_between >= 3
+            # In a burst, its refusal may still be on the way.
+            passed += other_sent_at < sent_at - self._refusal_seconds / 2
+        self._signs_of_two = max(self._signs_of_two, -3)
+        return self._signs_of_two >= 3
 
     def _run_around(self, ticket: int) -> int:
         first = last = ticket
@@ -135,7 +146,11 @@ class Throttle:
             # The refusals of an unpaced burst say nothing about the limit.
             counted = self._first_round = taken
         if counted:
-            self._rate = 0.97 * counted / max(self._tested_at - self._round_began, 1e-3)
+            # A round of a few requests says little, so those before it count in part.
+            memory = 0.3 * bool(self._stops)
+            self._counted = counted + memory * self._counted
+            self._seconds = max(self._tested_at - self._round_began, 1e-3) + memory * self._seconds
+            self._rate = 0.97 * self._counted / self._seconds
             self._due = self._tested_at + 1 / self._rate
             self._stops += 1
         self._round_began, self._round_ticket, self._round_refusals = self._tested_at, test - 1, 0
