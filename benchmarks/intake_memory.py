@@ -13,7 +13,7 @@ WORDS = [first + second for first in "bdfgklmnprst" for second in ("ale", "orn",
 
 def measure(*arguments: object) -> str:
     command = [sys.executable, "-m", "storygen", *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, command
     return f"{usage.ru_maxrss / 1024:.0f} MB, {usage.ru_utime + usage.ru_stime:.0f} CPU s"

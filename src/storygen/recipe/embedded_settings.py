@@ -59,7 +59,7 @@ class Scales(Strict):
     # For given anchors, on cosines.
     likeness: Scale = Scale(two=0.2, four=0.35)
     lost_likeness: Scale = Scale(two=-0.05, four=0.1)
-    distance: Scale = Scale(two=0.1, four=0.4)
+    distance: Scale = Scale(two=0.05, four=0.3)
 
 
 class EmbeddedJudgeSettings(Strict):
