@@ -116,6 +116,12 @@ def test_a_reply_that_used_every_token_must_be_whole():
     assert read(STORY.partition("\n")[0], at_limit=True).error == "truncated"
 
 
+@pytest.mark.parametrize("name", ["東京", "Москва", "Ωμέγα", "שרה", "서울"])
+def test_a_name_in_another_script_is_no_change_of_language(name):
+    story = f"{STORY} Then she left for {name}, and wrote from {name} once."
+    assert read(story).text == story
+
+
 def test_a_prompt_allows_the_language_that_it_uses_or_names():
     chinese = "伊内丝卖掉渡船去修桥。桥通车那天却没有人记得请她。那天夜里她独自过桥并且付了过桥费。"
     assert read(chinese).error == "wrong_language"

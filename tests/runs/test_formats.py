@@ -27,3 +27,17 @@ def test_a_version_1_shard_is_read():
     first, second = read_tuples(FIXTURE / "tuples/block-000000.parquet")
     assert (first["id"], second["id"]) == (0, 2)
     assert first["scores"]["negative_outcome"]["pivot_quality"] == 5
+
+
+def test_a_version_2_run_keeps_its_stories_and_pairs_and_goes_on(server, directory):
+    fixture = FIXTURE.with_name("run_v2")
+    shutil.copytree(fixture, directory)
+    assert RunStore.open(directory).is_saved()
+    stored = list(read_tuples([*fixture.glob("tuples/*"), *fixture.glob("pairs/*")], pairs=True))
+    assert [(row["source"]["title"], bool(row["outline"]), bool(row["negative_theme"])) for row in stored] == [
+        ("Tale 0", True, True),
+        ("Tale 1", True, False),
+    ]
+    assert [row["positive"] for row in read_tuples(directory, pairs=True)] == [row["positive"] for row in stored]
+    assert (run_on(server, directory).run(2).accepted, len(server.calls)) == (2, 6)
+    assert rows(directory)[0] == rows(fixture)[0]

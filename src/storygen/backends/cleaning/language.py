@@ -13,6 +13,7 @@ _SCRIPTS = [
         "\u0900-\u0eff",  # South Asia, Thai and Lao
     )
 ]
+_LONGEST_NAME = 6
 _MENTIONED = re.compile(
     r'\([^()]{0,80}\)|"[^"]{0,40}"|\u201c[^\u201c\u201d]{0,40}\u201d|\*[^*]{0,40}\*|\u300c[^\u300d]{0,40}\u300d'
 )
@@ -34,7 +35,7 @@ _ASKED_FOR = re.compile(
 
 
 def strays(text: str, prompt: str) -> bool:
-    """A prompt allows any language that it uses or asks for. A foreign name in quotes or brackets is always allowed."""
+    """A prompt allows any language that it uses or asks for. A foreign name, or a short quotation, is always allowed."""
     scripts = [] if text.isascii() else [script for script in _SCRIPTS if _writes_in(script, text)]
     if any(not script.search(prompt) for script in scripts):
         return not _ASKED_FOR.search(prompt)
@@ -51,8 +52,9 @@ def _writes_in(script: re.Pattern[str], text: str) -> bool:
     if sum(map(len, script.findall(text))) > len(text) / 4:
         return True
     unquoted = _MENTIONED.sub("", text)
-    # A single sign between spaces is a symbol, such as pi.
-    return any(
-        len(run[0]) > 1 or unquoted[max(0, run.start() - 1) : run.start()].isalpha()
-        for run in script.finditer(unquoted)
-    )
+    runs = list(script.finditer(unquoted))
+    if any(re.search("[A-Za-z]$", unquoted[max(0, run.start() - 1) : run.start()]) for run in runs):
+        return True
+    # A single sign is a symbol, such as pi. A name has a capital or, in a script without them, is short.
+    words = {run[0] for run in runs if len(run[0]) > 1 and not run[0][0].isupper()}
+    return any(word.islower() for word in words) or sum(map(len, words)) > _LONGEST_NAME
