@@ -35,7 +35,7 @@ _ASKED_FOR = re.compile(
 
 
 def strays(text: str, prompt: str) -> bool:
-    """A prompt allows any language that it uses or asks for. A foreign name, or a short quotation, is always allowed."""
+    """A prompt allows any language that it uses or asks for. A foreign name or short quotation is always allowed."""
     scripts = [] if text.isascii() else [script for script in _SCRIPTS if _writes_in(script, text)]
     if any(not script.search(prompt) for script in scripts):
         return not _ASKED_FOR.search(prompt)
