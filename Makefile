@@ -11,12 +11,12 @@ demo: .venv/.local
 	$(BIN)/storygen preview --no-prompts --dir data/demo
 
 check: TESTS := -m 'not slow'
-# mypy takes the time that the tests leave idle.
+# Many tests wait on servers, so three workers suit two cores. mypy takes the time that they leave idle.
 check test: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	nice -n 19 $(BIN)/mypy & types=$$!; \
-	OMP_NUM_THREADS=1 $(BIN)/pytest $(TESTS) --numprocesses 2 --dist loadfile --no-loadscope-reorder; tests=$$?; \
+	OMP_NUM_THREADS=1 $(BIN)/pytest $(TESTS) --numprocesses 3 --dist loadfile --no-loadscope-reorder; tests=$$?; \
 	wait $$types && exit $$tests
 
 # Real vLLM request validation and parsers on a CPU. It has an environment of its own, of about 3 GB.

@@ -60,7 +60,8 @@ class Block:
         self._own_path = self._folder / f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{uuid.uuid4().hex[:12]}.jsonl"
         self._own_file: BinaryIO | None = None
         self._unsynced = False
-        self._torn = False
+        # After a failed write the last line may be torn, so nothing more is appended.
+        self._fault: OSError | None = None
         for name in sorted(self.stamps):
             self._read(name)
 
@@ -70,15 +71,13 @@ class Block:
     def append(self, record: Record) -> None:
         line = encode(record)
         with self._reporting_disk_faults():
-            if self._torn:
-                raise OSError("an earlier write failed")
+            if self._fault:
+                raise self._fault
             if self._own_file is None:
                 self._folder.mkdir(parents=True, exist_ok=True)
                 self._own_file = self._own_path.open("xb", buffering=0)
-            self._torn = True
             while line:
                 line = line[self._own_file.write(line) :]
-            self._torn = False
         self._unsynced = True
         self._add(record)
 
@@ -122,6 +121,7 @@ class Block:
         try:
             yield
         except OSError as error:
+            self._fault = error
             raise StorygenError(
                 f"{self._own_path}: cannot be written. {explain(error)} Finished work is saved: "
                 "run the same command again."
