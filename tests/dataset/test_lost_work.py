@@ -9,14 +9,30 @@ import pytest
 from fake_server import FakeServer
 from helpers import contents, journal_files, rows, run_on
 
+import storygen
 from storygen import Run, StorygenError
 from storygen.dataset.readers import read_tuples
 
 IDS = [0, 1, 128]
-WRITING = ["run --n 2", "anchors --n 2", "expand", "judge", "judge --redo", "estimate --n 2"]
-READING = ["status", "preview", "report --json", "export --out OUT", "push me/data --dry-run"]
+WRITING = [
+    "run --n 2",
+    "anchors --n 2",
+    "expand",
+    "judge",
+    "judge --redo",
+    "estimate --n 2",
+    "batch export --n 2 --out OUT.d",
+]
+READING = [
+    "status",
+    "preview",
+    "report --json",
+    "export --out OUT",
+    "push me/data --dry-run",
+    "review export --n 2 --out OUT.csv",
+]
 # Each file meets every command with STORYGEN_EXHAUSTIVE=1, and otherwise a different few for each harm.
-EVERY = 1 if os.environ.get("STORYGEN_EXHAUSTIVE") else 3
+EVERY = 1 if os.environ.get("STORYGEN_EXHAUSTIVE") else 4
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +91,8 @@ def test_each_file_harmed_in_turn(harm, originals, cli, server, hub, tmp_path):
         for command in (WRITING + READING)[(number + len(harm.__name__)) % step :: step]:
             run, out = tmp_path / "run", tmp_path / "out.jsonl"
             shutil.rmtree(run, ignore_errors=True)
-            out.unlink(missing_ok=True)
+            for earlier in (out, tmp_path / "out.jsonl.csv"):
+                earlier.unlink(missing_ok=True)
             shutil.copytree(ours, run)
             harm(run / name, other)
             before = stories_kept(run)
@@ -110,6 +127,15 @@ def test_a_block_lost_with_its_shard_is_said(copy, lost, caplog):
     (copy / "tuples/block-000001.parquet").unlink()
     assert [row["id"] for row in read_tuples(copy)] == [0, 1]
     assert "counts 3 accepted tuples, but the run's files hold only 2" in caplog.text
+
+
+@pytest.mark.slow
+def test_shards_alone_are_trained_on(judged_run, bert, tmp_path):
+    from tiny_models import quick
+
+    shards = shutil.copytree(judged_run, tmp_path / "run", ignore=shutil.ignore_patterns("journal"))
+    result = storygen.train(tmp_path / "model", data=shards, settings=quick(bert, steps=1))
+    assert result["tuples"]["read"] == len(rows(judged_run))
 
 
 def test_a_shard_is_set_aside_before_a_damaged_story_is_written_again(copy, server):
