@@ -130,9 +130,10 @@ def test_a_block_lost_with_its_shard_is_said(copy, lost, caplog):
 
 
 @pytest.mark.slow
-def test_shards_alone_are_trained_on(judged_run, bert, tmp_path):
-    from tiny_models import quick
+def test_shards_alone_are_trained_on(judged_run, tmp_path):
+    from tiny_models import quick, save_bert
 
+    bert = save_bert(tmp_path / "bert", positions=512)
     shards = shutil.copytree(judged_run, tmp_path / "run", ignore=shutil.ignore_patterns("journal"))
     result = storygen.train(tmp_path / "model", data=shards, settings=quick(bert, steps=1))
     assert result["tuples"]["read"] == len(rows(judged_run))
