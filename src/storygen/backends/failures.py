@@ -98,7 +98,7 @@ def failure_in(url: str, status: int, body: Any, safe: Callable[[str], str]) -> 
         fault = _fault(status, whole[:4000])
     else:
         fault = _fault(
-            int(code) if re.fullmatch(r"\d{3}", str(code)) else 400, whole[:4000] if fields.get("message") else ""
+            int(str(code)) if re.fullmatch(r"\d{3}", str(code)) else 400, whole[:4000] if fields.get("message") else ""
         )
         if fault in (Fault.REQUEST, Fault.FORBIDDEN, Fault.CRASH, Fault.ADDRESS):
             # The request was taken, so it cannot be what is wrong.

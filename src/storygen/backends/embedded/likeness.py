@@ -7,7 +7,7 @@ from math import isfinite
 
 from transformers import AutoModel, AutoModelForCausalLM
 
-from storygen.backends.base import Reply, Tokens
+from storygen.backends.base import Question, Reply, Tokens
 from storygen.backends.embedded.batching import Batcher, on_model_thread
 from storygen.backends.embedded.coherence import Coherence
 from storygen.backends.embedded.loading import enough_memory, load
@@ -32,7 +32,8 @@ class LikenessJudge:
     async def open(self) -> None:
         await on_model_thread(self._load)
 
-    async def answer(self, task: Task) -> Reply:
+    async def answer(self, task: Task | Question) -> Reply:
+        assert isinstance(task, Task)
         return await self._batcher.submit(task)
 
     async def close(self) -> None:
