@@ -63,7 +63,7 @@ class Lessons:
         for left, number in enumerate(random.permutation(len(self.rankings)), 1 - len(self.rankings)):
             groups.append(self.rankings[number])
             if sum(len(group.stories) for group in groups) >= size or not left:
-                ranked = (plot_of.get(story) for group in groups for story in group.stories)
+                ranked = (plot_of[story] for group in groups for story in group.stories if story in plot_of)
                 told = [plot for plot in dict.fromkeys(ranked) if plot in waiting]
                 for plot in told:
                     del waiting[plot]

@@ -145,7 +145,9 @@ def _ranking(record: Record, known: dict[str | None, str]) -> Ranking:
     nearest = {}
     # Parquet gives every row the keys of all rows, with nulls.
     for key, others in ((key, value) for key, value in _nested(record, "nearest", dict).items() if value is not None):
-        named = [places.get(_key(value), -1) for value in [key, *(others if isinstance(others, list) else [None])]]
+        named = [
+            places.get(_key(value) or "", -1) for value in [key, *(others if isinstance(others, list) else [None])]
+        ]
         if -1 in named or len(set(named)) < len(named):
             raise StorygenError(
                 f"{record.where}: the nearest of {shown(key)} are {shown(others)}. Give a list of other ids of this "

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -15,7 +15,7 @@ from storygen.recipe.strict import Strict, read_yaml, validate
 # A head that stands for all three aspects at once.
 GLOBAL_HEAD = "global"
 # A head that no single aspect shapes. It learns from retellings and rankings, and has no loss on tuples.
-WHOLE_HEAD = "whole"
+WHOLE_HEAD: Final = "whole"
 
 Head = Literal["theme", "course", "outcome", "global", "whole"]
 Role = Literal["anchor", "positive", "negative_theme", "negative_course", "negative_outcome"]

@@ -54,6 +54,9 @@ class AspectTrainer(SentenceTransformerTrainer):
             evaluator=validation,
             data_collator=collator,
         )
+        if self.accelerator.ddp_handler:
+            # Otherwise DDP keeps a second copy of the gradients.
+            self.accelerator.ddp_handler.gradient_as_bucket_view = True
         self._schedule_steps = max(settings.schedule_steps or 0, len(plan.order))
         self._trained = {name for name, parameter in model.named_parameters() if parameter.requires_grad}
         tensorboard = TensorBoardCallback()
