@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from importlib.util import find_spec
 
 _EXTRAS = {
-    "local": ("torch", "transformers"),
+    "local": ("torch", "transformers", "onnx", "onnxruntime"),
     "train": ("torch", "sentence_transformers", "accelerate", "datasets", "matplotlib", "peft", "tensorboard"),
     "ray": ("ray",),
 }

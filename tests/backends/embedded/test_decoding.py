@@ -1,10 +1,8 @@
-import copy
-
 import pytest
 import torch
 import transformers
 
-from storygen.backends.embedded import cpu
+from storygen.backends.embedded import decoding
 from storygen.backends.embedded.decoding import Decoder, Row
 from storygen.devices import default_device, has_fast_bf16
 from storygen.recipe.server_settings import Sampling
@@ -39,7 +37,7 @@ def decode(model, rows, stop_tokens=(), **sampling):
 @pytest.mark.parametrize(("fast_path", "shared"), [(False, []), (True, []), (True, [11, 12, 13])])
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_a_batch_writes_what_the_model_would_alone_and_without_a_cache(name, fast_path, shared, monkeypatch):
-    monkeypatch.setattr(cpu, "is_x86", lambda device: fast_path)
+    monkeypatch.setattr(decoding, "_on_processor", lambda device: fast_path)
     model = make_model(name)
     rows = [Row([*shared, *own], 0, length) for own, length in ((range(3, 40), 30), ([7], 3), ([9, 4, 5, 6], 8))]
     assert sorted(decode(model, rows, temperature=0)) == [0, 1, 2]
@@ -52,7 +50,7 @@ def test_a_batch_writes_what_the_model_would_alone_and_without_a_cache(name, fas
 
 @pytest.mark.parametrize(("fast_path", "read"), [(False, [(2, 5)]), (True, [(1, 2), (1, 2), (2, 1)])])
 def test_each_token_is_read_once(fast_path, read, monkeypatch):
-    monkeypatch.setattr(cpu, "is_x86", lambda device: fast_path)
+    monkeypatch.setattr(decoding, "_on_processor", lambda device: fast_path)
     model, widths = make_model(), []
     model.get_input_embeddings().register_forward_pre_hook(lambda _, inputs: widths.append(tuple(inputs[0].shape)))
     assert decode(model, [Row([1, 2, 3], 0, 4), Row([1, 2, 3, 4, 5], 0, 2)]) == [1, 0]
@@ -90,25 +88,13 @@ def test_stop_tokens_and_banned_runs():
     assert stopped.ended and not stopped.written and not free.ended
 
 
-@pytest.mark.skipif(not cpu.is_x86_with_bf16(torch.device("cpu")), reason="needs an x86 processor with bf16")
-def test_weights_put_first_give_the_same_logits():
-    model, tokens = make_model().bfloat16(), torch.tensor([[3, 4, 5]])
-    with torch.inference_mode():
-        plain = model(tokens).logits
-        cpu.speed_up_bf16(model)
-        torch.testing.assert_close(model(tokens).logits, plain, atol=0.05, rtol=0.02)
-
-
-@pytest.mark.skipif(not cpu.is_x86(torch.device("cpu")), reason="needs an x86 processor")
-def test_a_wide_model_packed_in_fp16_gives_its_fp32_logits():
-    wide = {"hidden_size": 512, "intermediate_size": 512, "vocab_size": 512, "initializer_range": 0.02}
-    config = transformers.AutoConfig.for_model("llama", **ATTENTION | wide, tie_word_embeddings=True, mlp_bias=True)
-    model, tokens = transformers.AutoModelForCausalLM.from_config(config).bfloat16().eval(), torch.tensor([[3, 4, 5]])
-    plain = copy.deepcopy(model).float()
-    cpu.pack_fp16(model)
-    assert model.num_parameters() < plain.num_parameters() / 3
-    with torch.inference_mode():
-        torch.testing.assert_close(model(tokens).logits, plain(tokens).logits, atol=1e-3, rtol=1e-3)
+def test_a_penalty_lowers_the_odds_of_its_token_by_as_much():
+    model = make_model()
+    top = model(torch.tensor([[3]])).logits[0, -1].topk(2)
+    (best, second), lead = top.indices.tolist(), (top.values[0] - top.values[1]).item()
+    rows = [Row([3], 0, 1, penalties={best: lead * share}) for share in (0.9, 1.1)]
+    decode(model, rows, temperature=0)
+    assert [row.written for row in rows] == [[best], [second]]
 
 
 def test_bf16_only_where_the_hardware_has_it(monkeypatch):

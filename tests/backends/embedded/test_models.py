@@ -83,6 +83,15 @@ def test_avoided_phrases_and_the_cue_are_not_written(local, tmp_path):
     free, limited = words(), words(avoid=["gold"], max_copied_tokens=1)
     assert " gold" in free and " gold" not in limited
     assert " wakes" in limited and not any(run in limited for run in ("wakes up", "up in", "in bed"))
+    penalised = words(echo_penalty=100)
+    assert " wakes" in free and " wakes" not in penalised and " bed" in penalised
+
+
+def test_the_first_draft_is_shown_once(local, caplog):
+    with caplog.at_level("INFO", logger="storygen"):
+        texts = [reply.text for reply in drafts(local()) if reply.text]
+    (shown,) = [message for message in caplog.messages if "first draft" in message]
+    assert len(texts) > 1 and any(text in shown for text in texts)
 
 
 @pytest.mark.parametrize(

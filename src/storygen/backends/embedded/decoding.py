@@ -20,7 +20,6 @@ from transformers import (
 )
 from transformers.cache_utils import DynamicCache, DynamicLayer
 
-from storygen.backends.embedded import cpu
 from storygen.backends.embedded.block_cache import read_prompts
 from storygen.recipe.server_settings import Sampling
 
@@ -32,6 +31,8 @@ class Row:
     max_tokens: int
     # The tokens that may not follow a sequence of tokens.
     banned: Mapping[tuple[int, ...], Collection[int]] = field(default_factory=dict)
+    # What is taken off the logits of some tokens.
+    penalties: Mapping[int, float] = field(default_factory=dict)
     written: list[int] = field(default_factory=list)
     # Whether a stop token, which `written` leaves out, came within `max_tokens`.
     ended: bool = False
@@ -62,7 +63,7 @@ class Decoder:
         mask = torch.tensor([[0] * (width - len(row.prompt)) + [1] * len(row.prompt) for row in rows], device=device)
         generators = [torch.Generator().manual_seed(row.seed) for row in rows]
         cache = None
-        if self._caches and cpu.is_x86(device):
+        if self._caches and _on_processor(device):
             cache = read_prompts(self._model, [row.prompt for row in rows])
         if cache is not None:
             tokens = tokens[:, -1:]
@@ -108,12 +109,17 @@ class Decoder:
         text = row.prompt + row.written
         for length in {len(before) for before in row.banned}:
             logits[list(row.banned.get(tuple(text[len(text) - length :]), ()))] = -torch.inf
+        logits[list(row.penalties)] -= torch.tensor(list(row.penalties.values()))
         logits = self._warpers(torch.tensor([text]), logits[None])[0]  # type: ignore[arg-type]
         if self._greedy:
             return int(logits.argmax())
         cumulative = logits.softmax(dim=0).double().cumsum(dim=0)
         point = torch.rand((), generator=generator, dtype=torch.float64) * cumulative[-1]
         return int(torch.searchsorted(cumulative, point, right=True))
+
+
+def _on_processor(device: torch.device) -> bool:
+    return device.type == "cpu"
 
 
 def _warpers(sampling: Sampling, defaults: Any) -> tuple[LogitsProcessorList, bool]:

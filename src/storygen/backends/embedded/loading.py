@@ -11,7 +11,7 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
-from storygen.backends.embedded import cpu
+from storygen.backends.embedded import int8
 from storygen.backends.gpus import unseen_gpu
 from storygen.backends.replies import excerpt
 from storygen.devices import default_device, has_fast_bf16
@@ -35,20 +35,15 @@ class Loaded:
         return min(positions if positions > 0 else _DEFAULT_CONTEXT, self.tokenizer.model_max_length)
 
 
-def load(
-    auto_class: Any, name: str, setting: str, wanted: str, between_layers: Callable[[], None], decodes: bool = False
-) -> Loaded:
+def load(auto_class: Any, name: str, setting: str, wanted: str, between_layers: Callable[[], None]) -> Loaded:
     """`wanted` names the right kind of model for errors. `between_layers` may raise, to cut a long pass short."""
     device = default_device()
     if device.type == "cpu" and (fault := unseen_gpu(torch.version.cuda)):
         logger.warning(f"{fault} Until then, {name} runs on the processor.")
-    dtype = torch.bfloat16 if has_fast_bf16(device) else torch.float32
-    # For one new token in bf16, plain matrix products are faster on a CPU than the fused attention kernel.
-    attention = {"attn_implementation": "eager"} if decodes and cpu.is_x86_with_bf16(device) else {}
-    logger.info("Loading %s (%s, %s)", name, device.type, str(dtype).removeprefix("torch."))
-    # Packing starts from the stored type, so that the whole model is never held in fp32.
-    packs_fp16 = cpu.is_x86(device) and dtype == torch.float32
-    options = {"dtype": "auto" if packs_fp16 else dtype, "output_loading_info": True, **attention}
+    precision = "int8" if device.type == "cpu" else "bfloat16" if has_fast_bf16(device) else "float32"
+    logger.info("Loading %s (%s, %s)", name, device.type, precision)
+    # Quantising starts from the stored type, so that the whole model is never held in fp32.
+    options = {"dtype": "auto" if precision == "int8" else precision, "output_loading_info": True}
     try:
         with _quiet():
             config = AutoConfig.from_pretrained(name, trust_remote_code=False)
@@ -65,10 +60,8 @@ def load(
     # transformers fills what a checkpoint lacks with random numbers, and gives an encoder a causal model's head.
     if report["missing_keys"] or (auto_class is AutoModelForCausalLM and _is_masked(config)):
         raise StorygenError(f"{setting}: '{name}' was trained for another task. Name {wanted}.")
-    if packs_fp16:
-        cpu.pack_fp16(model)
-    elif cpu.is_x86_with_bf16(device):
-        cpu.speed_up_bf16(model)
+    if precision == "int8":
+        int8.quantise(model)
     for layers in (module for module in model.modules() if isinstance(module, torch.nn.ModuleList)):
         for layer in layers:
             layer.register_forward_pre_hook(lambda *_: between_layers())

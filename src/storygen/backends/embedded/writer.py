@@ -1,7 +1,7 @@
 """A Hugging Face causal model as the writer."""
 
+import logging
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
 from jinja2 import TemplateError
@@ -11,12 +11,14 @@ from storygen.backends.base import Question, Reply, Tokens
 from storygen.backends.embedded.batching import Batcher, on_model_thread
 from storygen.backends.embedded.decoding import Decoder, Row
 from storygen.backends.embedded.loading import enough_memory, load
+from storygen.backends.embedded.steering import Steering
 from storygen.backends.replies import excerpt, story_reply
 from storygen.errors import StorygenError
 from storygen.recipe.recipe import Recipe
-from storygen.recipe.roles import ASPECTS
-from storygen.recipe.sentences import beginning, names_in
+from storygen.recipe.sentences import beginning
 from storygen.recipe.task import Task
+
+logger = logging.getLogger("storygen")
 
 # What a prompt has below this line is written for the model, which goes on from there.
 _STORY_BEGINS = re.compile(r"^--- story ---$", re.M)
@@ -31,6 +33,7 @@ class EmbeddedWriter:
         self._settings = recipe.pipeline.writer
         self.slots = self._settings.concurrency
         self._batcher = Batcher(self._write, self.slots, _PATIENCE)
+        self._has_shown = False
 
     async def open(self) -> None:
         unusable = [f"sampling.{name}" for name in _SERVED_ONLY if getattr(self._settings.sampling, name) is not None]
@@ -40,7 +43,12 @@ class EmbeddedWriter:
 
     async def answer(self, task: Task | Question) -> Reply:
         assert isinstance(task, Task)
-        return await self._batcher.submit(task)
+        reply = await self._batcher.submit(task)
+        # The first tuple takes minutes, so this shows early what the model writes.
+        if reply.text and not self._has_shown:
+            self._has_shown = True
+            logger.info("The first draft, not yet judged:\n\n%s\n", reply.text)
+        return reply
 
     async def close(self) -> None:
         await self._batcher.close()
@@ -50,8 +58,9 @@ class EmbeddedWriter:
     def _load(self) -> None:
         wanted = "a causal language model, such as HuggingFaceTB/SmolLM2-1.7B-Instruct"
         stop = self._batcher.stop_if_abandoned
-        loaded = load(AutoModelForCausalLM, self._settings.model, "writer.model", wanted, stop, decodes=True)
+        loaded = load(AutoModelForCausalLM, self._settings.model, "writer.model", wanted, stop)
         self._tokenizer, self._context = loaded.tokenizer, loaded.context
+        self._steering = Steering(self._recipe, self._tokenizer)
         ends = loaded.model.generation_config.eos_token_id
         stop_tokens = {*(ends if isinstance(ends, list) else [ends]), self._tokenizer.eos_token_id} - {None}
         if not self._tokenizer.chat_template:
@@ -67,7 +76,8 @@ class EmbeddedWriter:
             prompt = self._encode(instruction, start)
             room = min(self._settings.max_tokens, self._context - len(prompt))
             if room > 0:
-                started.append((position, start, Row(prompt, task.seed, room, self._banned(task))))
+                row = Row(prompt, task.seed, room, self._steering.banned(task), self._steering.penalties(task))
+                started.append((position, start, row))
             else:
                 detail = f"the prompt's {len(prompt)} tokens fill the model's context of {self._context}"
                 yield position, Reply(error="truncated", detail=detail)
@@ -98,30 +108,6 @@ class EmbeddedWriter:
         return self._tokenizer.apply_chat_template(
             messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
         )
-
-    def _banned(self, task: Task) -> dict[tuple[int, ...], set[int]]:
-        """The phrases to avoid, and every long run of tokens from the wording of the task's options."""
-        settings = self._settings.embedded
-        runs = [self._tokens_of(phrase) for phrase in settings.avoid]
-        if settings.max_copied_tokens:
-            length, options = settings.max_copied_tokens + 1, self._recipe.options(task.config)
-            shown = [options[field] for field in (*ASPECTS, "setting") if field in options]
-            shown += [self._recipe.vocabulary[task.pivot][task.idea]] if task.pivot and task.idea else []
-            for option in shown:
-                tokens = self._tokens_of(option.cue or option.description)
-                runs += [tokens[start : start + length] for start in range(len(tokens) - length + 1)]
-        if self._recipe.given:
-            # A small model cannot leave a story's names out when asked to.
-            runs += [self._tokens_of(name)[:1] for name in names_in(task.anchor or task.story or "")]
-        banned = defaultdict(set)
-        for *before, last in runs:
-            banned[tuple(before)].add(last)
-        return dict(banned)
-
-    def _tokens_of(self, phrase: str) -> list[int]:
-        """The tokens of a phrase inside a text, which differ from those at its start."""
-        lead = self._tokenizer.encode("a", add_special_tokens=False)
-        return self._tokenizer.encode(f"a {phrase}", add_special_tokens=False)[len(lead) :]
 
     def _reply(self, start: str, row: Row) -> Reply:
         tokens = Tokens(len(row.prompt), len(row.written) + row.ended)
