@@ -28,9 +28,18 @@ def stem(word: str) -> str:
     return word
 
 
+def content_of(text: str) -> set[str]:
+    return {stem(word) for word in tokens(text) if word not in ENGLISH_STOP_WORDS and len(word) > 2}
+
+
+def reused(story: str, cue: str) -> float:
+    """The share of the cue's content words that are anywhere in the story, which the penalty does not aim at."""
+    content = content_of(cue) - {"hero"}
+    return len(content & content_of(story)) / len(content)
+
+
 def echoes(story: str, cue: str) -> bool:
-    content = {stem(word) for word in tokens(cue) if word not in ENGLISH_STOP_WORDS and len(word) > 2}
-    words = [stem(word) for word in tokens(story)]
+    content, words = content_of(cue), [stem(word) for word in tokens(story)]
     return any(len(content.intersection(words[start : start + WINDOW])) >= ECHOED for start in range(len(words)))
 
 
@@ -52,6 +61,7 @@ async def measure(penalty: float, numbers: range, show: bool) -> None:
     async with opened(recipe, ["judge"]) as backends:
         verdicts = await asyncio.gather(*map(backends["judge"].answer, written))
     echoed = [[echoes(task.story, recipe.options(task.config)[aspect].cue) for aspect in ASPECTS] for task in written]
+    shares = [reused(task.story, recipe.options(task.config)[aspect].cue) for task in written for aspect in ASPECTS]
     passed = [min(verdict.scores.values()) > 2 for verdict in verdicts]
     for task, own, verdict in zip(written, echoed, verdicts, strict=True) if show else ():
         print(
@@ -59,7 +69,8 @@ async def measure(penalty: float, numbers: range, show: bool) -> None:
         )
     print(
         f"penalty {penalty}: of {len(written)} usable drafts, {sum(map(any, echoed))} echo an option "
-        f"({fmean(map(fmean, echoed)):.0%} of their options), and {sum(passed)} pass the judge",
+        f"({fmean(map(fmean, echoed)):.0%} of their options), and {sum(passed)} pass the judge; "
+        f"they reuse {fmean(shares):.0%} of their options' content words",
         flush=True,
     )
 

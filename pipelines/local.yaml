@@ -1,5 +1,6 @@
 # Small models in this process: no server and no GPU. docs/local.md explains each setting and score.
 name: local
+revision: 2
 seed: 0
 
 sampler:
@@ -25,6 +26,7 @@ writer:
     system: You write plot summaries.
     keep: {theme: 0.1, course: 0.3, outcome: 0.6}   # the share of its anchor that a negative begins with
     max_copied_tokens: 3
+    echo_penalty: 4
     avoid: [hero, heroine, protagonist, theme, plot, The story, This story, the story ends, bustling, lesson, lessons]
 
 judge:

@@ -88,13 +88,15 @@ def test_stop_tokens_and_banned_runs():
     assert stopped.ended and not stopped.written and not free.ended
 
 
-def test_a_penalty_lowers_the_odds_of_its_token_by_as_much():
+def test_an_echo_is_penalised_only_after_one_of_its_tokens():
     model = make_model()
-    top = model(torch.tensor([[3]])).logits[0, -1].topk(2)
+    first = int(model(torch.tensor([[3]])).logits[0, -1].argmax())
+    top = model(torch.tensor([[3, first]])).logits[0, -1].topk(2)
     (best, second), lead = top.indices.tolist(), (top.values[0] - top.values[1]).item()
-    rows = [Row([3], 0, 1, penalties={best: lead * share}) for share in (0.9, 1.1)]
+    cases = (({first, best}, 0.9), ({first, best}, 1.1), ({best}, 1.1))
+    rows = [Row([3], 0, 2, echoes=[echo], penalty=lead * share) for echo, share in cases]
     decode(model, rows, temperature=0)
-    assert [row.written for row in rows] == [[best], [second]]
+    assert [row.written for row in rows] == [[first, best], [first, second], [first, best]]
 
 
 def test_bf16_only_where_the_hardware_has_it(monkeypatch):

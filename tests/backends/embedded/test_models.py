@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -73,7 +74,7 @@ def test_a_prompt_that_fills_the_context_is_reported(local):
 
 
 def test_avoided_phrases_and_the_cue_are_not_written(local, tmp_path):
-    options = [{"name": name, "description": "An end.", "cue": "wakes up in bed"} for name in "AB"]
+    options = [{"name": name, "description": "An end.", "cue": "wakes up in bed, gold king"} for name in "AB"]
     (tmp_path / "outcome.yaml").write_text(json.dumps(options))
 
     def words(**embedded):
@@ -83,8 +84,9 @@ def test_avoided_phrases_and_the_cue_are_not_written(local, tmp_path):
     free, limited = words(), words(avoid=["gold"], max_copied_tokens=1)
     assert " gold" in free and " gold" not in limited
     assert " wakes" in limited and not any(run in limited for run in ("wakes up", "up in", "in bed"))
+    twice = re.compile(r" (wakes|gold|king)( \w+){0,8} (wakes|gold|king)")
     penalised = words(echo_penalty=100)
-    assert " wakes" in free and " wakes" not in penalised and " bed" in penalised
+    assert twice.search(free) and " wakes" in penalised and not twice.search(penalised)
 
 
 def test_the_first_draft_is_shown_once(local, caplog):

@@ -23,6 +23,9 @@ from transformers.cache_utils import DynamicCache, DynamicLayer
 from storygen.backends.embedded.block_cache import read_prompts
 from storygen.recipe.server_settings import Sampling
 
+# In tokens: about a clause.
+_ECHO_REACH = 12
+
 
 @dataclass
 class Row:
@@ -31,8 +34,9 @@ class Row:
     max_tokens: int
     # The tokens that may not follow a sequence of tokens.
     banned: Mapping[tuple[int, ...], Collection[int]] = field(default_factory=dict)
-    # What is taken off the logits of some tokens.
-    penalties: Mapping[int, float] = field(default_factory=dict)
+    # Sets of tokens. One that has just been written takes `penalty` off the logits of its set.
+    echoes: Sequence[set[int]] = ()
+    penalty: float = 0
     written: list[int] = field(default_factory=list)
     # Whether a stop token, which `written` leaves out, came within `max_tokens`.
     ended: bool = False
@@ -109,7 +113,8 @@ class Decoder:
         text = row.prompt + row.written
         for length in {len(before) for before in row.banned}:
             logits[list(row.banned.get(tuple(text[len(text) - length :]), ()))] = -torch.inf
-        logits[list(row.penalties)] -= torch.tensor(list(row.penalties.values()))
+        begun = [echo for echo in row.echoes if not echo.isdisjoint(row.written[-_ECHO_REACH:])]
+        logits[list(set().union(*begun))] -= row.penalty
         logits = self._warpers(torch.tensor([text]), logits[None])[0]  # type: ignore[arg-type]
         if self._greedy:
             return int(logits.argmax())

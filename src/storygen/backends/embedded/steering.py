@@ -11,15 +11,20 @@ from storygen.recipe.vocabulary import Option
 from storygen.recipe.wording import tokens
 
 # A word that is shorter, or in more options than this, is plain language.
-_SHORTEST_WORD, _MOST_OPTIONS = 4, 3
+_STEM, _MOST_OPTIONS = 4, 3
 
 
 class Steering:
-    def __init__(self, recipe: Recipe, tokenizer: Any) -> None:
+    def __init__(self, recipe: Recipe, tokenizer: Any, pieces: list[str]) -> None:
+        """`pieces` is the text of each token."""
         self._recipe, self._tokenizer = recipe, tokenizer
         self._settings = recipe.pipeline.writer.embedded
         options = [option for aspect in ASPECTS for option in recipe.vocabulary[aspect].values()]
         self._options_with = Counter(word for option in options for word in set(tokens(_wording(option))))
+        self._tokens_by_stem = defaultdict(list)
+        for token, piece in enumerate(pieces):
+            if piece.startswith(" "):
+                self._tokens_by_stem[piece[1:][:_STEM].lower()].append(token)
 
     def banned(self, task: Task) -> dict[tuple[int, ...], set[int]]:
         """The phrases to avoid, and every long run of tokens from the wording of the task's options."""
@@ -36,11 +41,14 @@ class Steering:
             banned[tuple(before)].add(last)
         return dict(banned)
 
-    def penalties(self, task: Task) -> dict[int, float]:
-        """For the first token of each word that is particular to one of the task's options."""
-        words = {word for option in self._shown(task, ASPECTS) for word in tokens(_wording(option))}
-        own = [word for word in words if len(word) >= _SHORTEST_WORD and self._options_with[word] <= _MOST_OPTIONS]
-        return {token: self._settings.echo_penalty for word in own for token in self._tokens_of(word)[:1]}
+    def echoes(self, task: Task) -> list[set[int]]:
+        """For each of the task's options, the tokens that begin the words particular to it, in any inflection."""
+        return [set().union(*map(self._beginnings, tokens(_wording(option)))) for option in self._shown(task, ASPECTS)]
+
+    def _beginnings(self, word: str) -> set[int]:
+        if len(word) < _STEM or self._options_with[word] > _MOST_OPTIONS:
+            return set()
+        return {*self._tokens_of(word)[:1], *self._tokens_by_stem[word[:_STEM]]}
 
     def _shown(self, task: Task, fields: tuple[str, ...]) -> list[Option]:
         options = self._recipe.options(task.config)

@@ -60,12 +60,12 @@ class EmbeddedWriter:
         stop = self._batcher.stop_if_abandoned
         loaded = load(AutoModelForCausalLM, self._settings.model, "writer.model", wanted, stop)
         self._tokenizer, self._context = loaded.tokenizer, loaded.context
-        self._steering = Steering(self._recipe, self._tokenizer)
+        pieces = self._tokenizer.batch_decode([[token] for token in range(len(self._tokenizer))])
+        self._steering = Steering(self._recipe, self._tokenizer, pieces)
         ends = loaded.model.generation_config.eos_token_id
         stop_tokens = {*(ends if isinstance(ends, list) else [ends]), self._tokenizer.eos_token_id} - {None}
         if not self._tokenizer.chat_template:
             # A base model would go on to another document, so its story is one paragraph.
-            pieces = self._tokenizer.batch_decode([[token] for token in range(len(self._tokenizer))])
             stop_tokens |= {token for token, piece in enumerate(pieces) if "\n" in piece}
         self._decoder = Decoder(loaded.model, self._settings.sampling, stop_tokens)
 
@@ -76,7 +76,8 @@ class EmbeddedWriter:
             prompt = self._encode(instruction, start)
             room = min(self._settings.max_tokens, self._context - len(prompt))
             if room > 0:
-                row = Row(prompt, task.seed, room, self._steering.banned(task), self._steering.penalties(task))
+                steering, penalty = self._steering, self._settings.embedded.echo_penalty
+                row = Row(prompt, task.seed, room, steering.banned(task), steering.echoes(task), penalty)
                 started.append((position, start, row))
             else:
                 detail = f"the prompt's {len(prompt)} tokens fill the model's context of {self._context}"
