@@ -74,7 +74,7 @@ def test_a_prompt_that_fills_the_context_is_reported(local):
 
 
 def test_avoided_phrases_and_the_cue_are_not_written(local, tmp_path):
-    options = [{"name": name, "description": "An end.", "cue": "wakes up in bed, gold king"} for name in "AB"]
+    options = [{"name": name, "description": "An end.", "cue": "wakes up in bed gold king"} for name in "AB"]
     (tmp_path / "outcome.yaml").write_text(json.dumps(options))
 
     def words(**embedded):
