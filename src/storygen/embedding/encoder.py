@@ -102,11 +102,11 @@ class Encoder:
         """One float32 row for each story, in order. A row depends on its own story alone."""
         return self.vectors(stories).joined()
 
-    def vectors(self, stories: Sequence[str], *, quiet: bool = False) -> Vectors:
-        """The stories' vectors, head by head."""
+    def vectors(self, stories: Sequence[str], *, quiet: bool = False, label: str | None = None) -> Vectors:
+        """The stories' vectors, head by head. With a `label`, even a quiet call shows its progress."""
         check_stories(stories)
         position = {story: number for number, story in enumerate(dict.fromkeys(stories))}
-        heads, notes = self.every_head(list(position), None if quiet else "Embedding")
+        heads, notes = self.every_head(list(position), label if quiet else "Embedding")
         if not quiet:
             self.report(notes, list(position))
         heads = unit(heads) if self._normalize or self._heads else heads

@@ -108,7 +108,7 @@ def _fit_and_analyse(
 
     def encode(stories: list[str]) -> Vectors:
         with torch.autocast(model.device.type, torch.bfloat16, enabled=bf16):
-            return Encoder(model).vectors(stories, quiet=True)
+            return Encoder(model).vectors(stories, quiet=True, label="Finishing")
 
     encoded = [encode(stories) for stories in groups if stories]
     if settings.centre:
