@@ -26,7 +26,7 @@ class EmbeddedWriterSettings(Strict):
     keep: Kept = Kept()
     # The longest run of tokens that a story may take from an option's cue or description; null allows any.
     max_copied_tokens: int | None = Field(None, gt=0)
-    # Taken off the logits of the words of an option's wording, for a clause after one of them.
+    # Taken off the logits of the words of an option's wording, for a clause after one of them. Not in negatives.
     echo_penalty: float = Field(0, ge=0, le=100)
     # Phrases that the model may not complete, in this spelling and case.
     avoid: list[Phrase] = Field(default_factory=list)

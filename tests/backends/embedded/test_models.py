@@ -89,6 +89,11 @@ def test_avoided_phrases_and_the_cue_are_not_written(local, tmp_path):
     assert twice.search(free) and " wakes" in penalised and not twice.search(penalised)
 
 
+def test_negatives_bear_no_echo_penalty(local):
+    free, penalised = (drafts(local({"writer.embedded.echo_penalty": size}), "negative_theme") for size in (0, 100))
+    assert free == penalised
+
+
 def test_the_first_draft_is_shown_once(local, caplog):
     with caplog.at_level("INFO", logger="storygen"):
         texts = [reply.text for reply in drafts(local()) if reply.text]
