@@ -43,7 +43,7 @@ class Steering:
 
     def echoes(self, task: Task) -> list[set[int]]:
         """For each of the task's options, the tokens that begin the words particular to it, in any inflection."""
-        # A negative has a few sentences to show its change in, and fails too often without those words.
+        # A negative has a few sentences to show its change in, and half of them fail even with those words.
         if task.pivot:
             return []
         return [set().union(*map(self._beginnings, tokens(_wording(option)))) for option in self._shown(task, ASPECTS)]
