@@ -25,7 +25,7 @@ def note(event):
 
 
 def respond(call):
-    if call.number >= 3 and (fault == "always_exit" or (first and fault == "exit")):
+    if call.number >= 3 and (fault == "always_exit" or (first and fault.startswith("exit"))):
         os._exit(1)
     if call.number >= 3 and first and fault == "dead_engine":
         server.healthy = False
@@ -36,7 +36,7 @@ def respond(call):
 signal.signal(signal.SIGTERM, lambda *_: (note("stop"), os._exit(0)))
 note("start")
 print("Loading the model", flush=True)
-if fault == "no_memory":
+if fault == "no_memory" or (fault == "exit_then_no_memory" and not first):
     sys.exit("CUDA out of memory")
 with FakeServer(respond, models=[model], port=port, delay=60 if fault == "slow" else 0.01) as server:
     time.sleep(600)

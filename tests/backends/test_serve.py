@@ -54,7 +54,12 @@ def test_a_dead_server_is_restarted(cli, directory, events, fault):
 
 
 @pytest.mark.parametrize(
-    ("fault", "shown"), [("no_memory", "CUDA out of memory"), ("always_exit", "serving.restarts=1")]
+    ("fault", "shown"),
+    [
+        ("no_memory", "CUDA out of memory"),
+        ("always_exit", "serving.restarts=1"),
+        ("exit_then_no_memory", "serving.restarts=1"),
+    ],
 )
 def test_a_server_that_cannot_stay_up_ends_the_job(cli, directory, events, fault, shown):
     result = cli(

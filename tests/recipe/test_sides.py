@@ -21,7 +21,9 @@ def edited_themes(folder, wording, home=ROOT):
 
 @pytest.mark.parametrize(("name", "released"), [("paper", "1b2df1a782b00d55"), ("local", "acd2f54c973a7932")])
 def test_released_fingerprints_stay(name, released):
-    assert Fingerprints.of(load_recipe(name)).recipe == released
+    # The penalty is all that revision 2 of `local` adds.
+    first_revision = {"writer.embedded.echo_penalty": 0} if name == "local" else {}
+    assert Fingerprints.of(load_recipe(name, first_revision)).recipe == released
 
 
 @pytest.mark.parametrize(

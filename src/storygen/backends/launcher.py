@@ -68,7 +68,12 @@ class Server:
                 raise self._failed(f"died more often than serving.restarts={self._serving.restarts} allows")
             log.warning(f"The {self._side}'s server has died, and is being restarted.")
             await self.stop()
-            await self.start()
+            try:
+                await self.start()
+            except StorygenError:
+                # Waiting requests can kill it before it is seen healthy. That is one more death.
+                if self._process and self._process.returncode is None:
+                    raise
 
     async def stop(self) -> None:
         if self._process and self._process.stdin:

@@ -67,7 +67,7 @@ def _quantise_layer(layer: nn.Linear) -> None:
         product = torch.from_numpy(outputs).view(*inputs.shape[:-1], -1)
         return product if layer.bias is None else product.add_(layer.bias)
 
-    layer.forward = forward  # type: ignore[method-assign]
+    layer.forward = forward  # type: ignore[assignment]
     layer.weight = nn.Parameter(torch.empty(0), requires_grad=False)
 
 
