@@ -45,7 +45,7 @@ product (float[tokens, width] inputs) => (float[tokens, height] outputs)
 
 
 def quantise(model: nn.Module) -> None:
-    """Turn a model to fp32, with its large matrices in int8: a quarter of the memory, and twice the speed."""
+    """Turn a model to fp32, with its large matrices in int8, which takes a quarter of the memory."""
     wide = [
         layer
         for layer in model.modules()
